@@ -1,0 +1,1 @@
+"""Filters, envelopes, spectra and resampling, with time on the last axis."""

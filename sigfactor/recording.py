@@ -1,0 +1,107 @@
+"""What every reader gives and every analysis takes."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from sigfactor.errors import InputError, Notice, listing
+
+ChannelKind = Literal["force_plate", "trigger"]
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    name: str
+    unit: str | None = None
+    kind: ChannelKind | None = None  # only where the file itself says so
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    time_s: float  # on the file's clock
+    label: str
+    side: Side | None = None
+    duration_s: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Time that the file skips. The samples on either side are adjacent in the data."""
+
+    before_sample: int
+    lost_samples: int
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """Channels that share a clock."""
+
+    # (channels, samples), float32 or float64, with NaN for a missing sample. It may be a
+    # read-only view in either memory order, so never write to it.
+    data: np.ndarray
+    channels: tuple[Channel, ...]
+    rate_hz: float | None = None
+    start_s: float = 0.0
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    @property
+    def samples(self) -> int:
+        return int(self.data.shape[1])
+
+    def require_rate(self) -> float:
+        if self.rate_hz is None:
+            raise InputError(
+                "rate_required",
+                "The file states no sampling rate. Give it as the reading option rate_hz.",
+            )
+        return self.rate_hz
+
+    def take(self, rows: list[int]) -> Self:
+        """Keep these channels, in this order."""
+        if rows == list(range(len(self.channels))):
+            return self
+        return replace(self, data=self.data[rows], channels=tuple(self.channels[i] for i in rows))
+
+    def stretches(self) -> list[slice]:
+        """The runs of samples with no gap in time. A filter must not cross from one to the next."""
+        edges = [0, *(gap.before_sample for gap in self.gaps), self.samples]
+        return [slice(edges[i], edges[i + 1]) for i in range(len(edges) - 1)]
+
+    def times_s(self) -> np.ndarray:
+        """The time of each sample on the file's clock."""
+        ticks = np.ones(self.samples)
+        for gap in self.gaps:
+            ticks[gap.before_sample] += gap.lost_samples
+        return self.start_s + (np.cumsum(ticks) - 1) / self.require_rate()
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """A file's contents. It has several streams only where its channels differ in their clock."""
+
+    format: str
+    streams: tuple[Stream, ...]
+    events: tuple[Event, ...] = ()  # sorted by time
+    warnings: tuple[Notice, ...] = ()
+
+    def stream(self) -> Stream:
+        """The one stream. Mixed rates are never merged unasked."""
+        if len(self.streams) > 1:
+            groups = (
+                f"{stream.samples} samples"
+                + (f" at {stream.rate_hz:g} Hz" if stream.rate_hz else "")
+                + f" ({listing(stream.names, most=8)})"
+                for stream in self.streams[:8]
+            )
+            raise InputError(
+                "mixed_rates",
+                f"The channels differ in rate or length: {'; '.join(groups)}. "
+                "Choose channels of one kind with the reading option channels.",
+            )
+        return self.streams[0]

@@ -1,0 +1,1 @@
+"""Seeded recordings with known answers, for the demo, tests and benchmarks."""

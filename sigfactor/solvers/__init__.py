@@ -1,0 +1,1 @@
+"""Factorisations: arrays in, arrays out. They know no file, job or default."""

@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from sigfactor.threads import limit_threads
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+DATA = Path(os.environ.get("SIGFACTOR_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """Tests run side by side, one to a core."""
+    limit_threads(1)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings."""
+    if not DATA.is_dir():
+        pytest.skip("the real recordings are missing: set SIGFACTOR_TEST_DATA to their folder")
+    return DATA
