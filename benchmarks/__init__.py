@@ -1,1 +1,1 @@
-"""Ours beside the peer, in one run. `python -m benchmarks [NAME...]` runs the bench_NAME modules."""
+"""Ours beside the peer, in one run: `python -m benchmarks [NAME...]`."""

@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
@@ -21,10 +20,11 @@ _POOL_NAME = "sigfactor-pool"
 _limit: int | None = None
 
 
-@cache
 def core_count() -> int:
-    """The cores that this process may use, within its container's quota."""
-    return int(cpu_count())
+    """The cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def limit_threads(count: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sigfactor.analyses.base import Result, Spec
+from sigfactor.analyses.base import Result
 from sigfactor.errors import Notice
 from sigfactor.recording import Recording
 from sigfactor.reports.exports import Table
