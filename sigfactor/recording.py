@@ -89,6 +89,7 @@ class Recording:
     streams: tuple[Stream, ...]
     events: tuple[Event, ...] = ()  # sorted by time
     warnings: tuple[Notice, ...] = ()
+    skipped: tuple[str, ...] = ()  # the parts of the file that are not samples, for people
 
     def stream(self) -> Stream:
         """The one stream. Mixed rates are never merged unasked."""

@@ -1,0 +1,165 @@
+"""Applies the reading options, in the same way for every format."""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sigfactor.errors import InputError, Notice, listing
+from sigfactor.readers.limits import check_channel_count
+from sigfactor.readers.names import NameIndex, unique_names
+from sigfactor.readers.options import ReadOptions
+from sigfactor.recording import Gap, Recording, Stream
+
+_SAME_RATE = 1e-3  # people round: 1259 for 1259.259
+
+
+def apply_options(recording: Recording, options: ReadOptions) -> Recording:
+    names = [name for stream in recording.streams for name in stream.names]
+    check_channel_count(len(names))
+    names = unique_names(names)
+    if options.rename:
+        names = _renamed(names, options.rename)
+    streams = _with_names(recording.streams, names)
+    if options.channels:
+        streams = _chosen(streams, names, options.channels)
+    recording = replace(recording, streams=streams)
+    if options.rate_hz is not None:
+        recording = _with_rate(recording, options.rate_hz)
+    if options.delay_ms:
+        delay_s = options.delay_ms / 1000
+        streams = tuple(replace(s, start_s=s.start_s - delay_s) for s in recording.streams)
+        recording = replace(recording, streams=streams)
+    if options.start_s is not None or options.end_s is not None:
+        start_s = -math.inf if options.start_s is None else options.start_s
+        end_s = math.inf if options.end_s is None else options.end_s
+        recording = _between(recording, start_s, end_s)
+    streams = tuple(_scaled(stream, options) for stream in recording.streams)
+    for stream in streams:
+        _refuse_infinity(stream)
+    return replace(recording, streams=streams, warnings=recording.warnings + _gap_notices(streams))
+
+
+def _renamed(names: list[str], rename: Mapping[str, str]) -> list[str]:
+    index = NameIndex(names)
+    renamed = list(names)
+    for old, new in rename.items():
+        position, *others = found = index.find(old, "rename")
+        if others:
+            raise InputError(
+                "invalid_rename",
+                f"rename: {old!r} matches {listing(names[i] for i in found)}. Give one in full.",
+            )
+        renamed[position] = new
+    if repeats := [name for name, count in Counter(renamed).items() if count > 1]:
+        raise InputError(
+            "invalid_rename",
+            f"rename: several channels would be called {listing(repeats)}. Give each its own name.",
+        )
+    return renamed
+
+
+def _with_names(streams: Sequence[Stream], names: list[str]) -> tuple[Stream, ...]:
+    left = iter(names)
+    return tuple(
+        replace(stream, channels=tuple(replace(c, name=next(left)) for c in stream.channels))
+        for stream in streams
+    )
+
+
+def _chosen(
+    streams: Sequence[Stream], names: list[str], wanted: Sequence[str | int]
+) -> tuple[Stream, ...]:
+    index = NameIndex(names)
+    places = [(s, row) for s, stream in enumerate(streams) for row in range(len(stream.channels))]
+    rows: dict[int, list[int]] = {}
+    for position in dict.fromkeys(i for item in wanted for i in index.find(item, "channels")):
+        s, row = places[position]
+        rows.setdefault(s, []).append(row)
+    return tuple(streams[s].take(rows[s]) for s in rows)
+
+
+def _with_rate(recording: Recording, rate_hz: float) -> Recording:
+    own_rates = {stream.rate_hz for stream in recording.streams}
+    if len(own_rates) > 1:
+        recording.stream()  # one rate cannot be true of them all
+    own_hz = own_rates.pop()
+    warnings = recording.warnings
+    if own_hz and not math.isclose(own_hz, rate_hz, rel_tol=_SAME_RATE):
+        detail = f"The file implies {own_hz:g} Hz; the given rate_hz, {rate_hz:g} Hz, was used."
+        warnings += (Notice("rate_mismatch", detail),)
+    streams = tuple(replace(stream, rate_hz=rate_hz) for stream in recording.streams)
+    return replace(recording, streams=streams, warnings=warnings)
+
+
+def _between(recording: Recording, start_s: float, end_s: float) -> Recording:
+    """Keep the samples in [start_s, end_s), and the events from one bound to the other."""
+    streams = tuple(_cropped(stream, start_s, end_s) for stream in recording.streams)
+    slack_s = 1e-4  # C3D keeps event times in single precision
+    events = tuple(
+        event
+        for event in recording.events
+        if start_s - slack_s <= event.time_s + event.duration_s and event.time_s <= end_s + slack_s
+    )
+    return replace(recording, streams=streams, events=events)
+
+
+def _cropped(stream: Stream, start_s: float, end_s: float) -> Stream:
+    slack_s = 1e-3 / stream.require_rate()  # a bound that names a sample's time means that sample
+    times = stream.times_s()
+    first, stop = (bisect_left(times, bound - slack_s) for bound in (start_s, end_s))
+    if first == stop:
+        raise InputError(
+            "empty_window",
+            f"No sample lies between start_s and end_s. On the file's clock the recording runs "
+            f"from {times[0]:.12g} s to {times[-1]:.12g} s.",
+        )
+    gaps = tuple(
+        Gap(gap.before_sample - first, gap.lost_samples)
+        for gap in stream.gaps
+        if first < gap.before_sample < stop
+    )
+    return replace(stream, data=stream.data[:, first:stop], start_s=float(times[first]), gaps=gaps)
+
+
+def _scaled(stream: Stream, options: ReadOptions) -> Stream:
+    scaled = options.scale not in (None, 1)
+    if scaled:
+        with np.errstate(over="ignore", invalid="ignore"):
+            stream = replace(stream, data=stream.data * options.scale)
+    if options.unit or scaled:  # once scaled, the file's own unit is no longer true
+        channels = tuple(replace(channel, unit=options.unit) for channel in stream.channels)
+        stream = replace(stream, channels=channels)
+    return stream
+
+
+def _refuse_infinity(stream: Stream) -> None:
+    step = max(1, 2**20 // len(stream.channels))
+    for first in range(0, stream.samples, step):
+        infinite = np.isinf(stream.data[:, first : first + step])
+        if infinite.any():
+            row, sample = np.argwhere(infinite)[0]
+            raise InputError(
+                "infinite_value",
+                f"Channel {stream.names[row][:80]} is infinite at sample {first + sample}. Mark "
+                "such samples as missing (NaN or an empty cell), or leave the channel out with "
+                "the reading option channels.",
+            )
+
+
+def _gap_notices(streams: Sequence[Stream]) -> tuple[Notice, ...]:
+    notices = []
+    for stream in [stream for stream in streams if stream.gaps][:8]:
+        times = stream.times_s() if stream.rate_hz else None
+        places = (
+            f"{gap.lost_samples} after the first {gap.before_sample}"
+            + ("" if times is None else f" (at {times[gap.before_sample - 1]:.12g} s)")
+            for gap in stream.gaps
+        )
+        whose = f" of {listing(stream.names, most=3)}" if len(streams) > 1 else ""
+        detail = f"The clock{whose} skips, so samples are lost: {listing(places, most=5)}."
+        notices.append(Notice("time_gap", detail))
+    return tuple(notices)

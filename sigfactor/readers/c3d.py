@@ -1,0 +1,205 @@
+"""C3D: the analog channels and events of a motion-capture trial.
+
+The c3d library reads the header and parameters. NumPy reads the samples, in one pass.
+"""
+
+import math
+import re
+import struct
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from c3d.c3d import DEC_to_IEEE_BYTES, Reader
+
+from sigfactor.errors import InputError, Notice
+from sigfactor.readers.limits import check_channel_count, check_decoded_size
+from sigfactor.readers.options import ReadOptions
+from sigfactor.recording import Channel, Event, Recording, Side, Stream
+
+_BLOCK = 512
+_LAST_16_BIT_FRAME = 65_535
+# What the library raises on parameters that are cut off or make no sense.
+_DAMAGE = (
+    ArithmeticError, AssertionError, AttributeError, LookupError, OSError, TypeError, ValueError,
+    struct.error,
+)  # fmt: skip
+_SIDES: dict[Side, re.Pattern[str]] = {
+    side: re.compile(
+        rf"(?i:(?<![a-z]){side}|(?<![a-z0-9]){side[0]}(?:hs|to|fs|fo|ic|on|off)?(?![a-z]))"
+    )
+    for side in ("left", "right")
+}
+
+
+class _Parameters(Reader):  # type: ignore[misc]
+    def _check_metadata(self) -> None:
+        """The library wants the header's copies of rates to match to the last bit, which sound
+        files fail (1000 Hz at 59.94 frames a second). `_frame_type` checks what matters."""
+
+
+def matches(head: bytes) -> bool:
+    # The second byte is a plain `P`, but text has no zero bytes, or has them in every other place.
+    return head[1:2] == b"P" and b"\0\0\0\0" in head[:_BLOCK] and head[:1] != b"%"
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            return _read(path, _Parameters(file))
+    except _DAMAGE as error:
+        raise InputError(
+            "damaged_file",
+            "The file begins like a C3D, but its parameters are cut off or damaged. "
+            "Export or upload it again.",
+        ) from error
+
+
+def _read(path: Path, c3d: Any) -> Recording:
+    count = int(c3d.analog_used)
+    if not count or not c3d.header.analog_count:
+        raise InputError(
+            "no_analog_data",
+            f"The C3D holds {int(c3d.point_used)} markers and no analog channels, so no EMG. "
+            "Export it again with the analog devices included.",
+        )
+    check_channel_count(count)
+    frame_type = _frame_type(c3d)
+    per_frame = frame_type["analog"].shape[0]
+    rate_hz = _decimal(c3d.analog_rate) or _decimal(c3d.point_rate) * per_frame
+    if not 0 < rate_hz < math.inf:
+        raise ValueError("no rate")
+
+    offset = (c3d.header.data_block - 1) * _BLOCK
+    present = max(path.stat().st_size - offset, 0) // frame_type.itemsize
+    first, declared = _frame_range(c3d, present)
+    frames = min(declared, present)
+    if frames < 1:
+        raise InputError(
+            "damaged_file", "The C3D is cut off before its first sample. Export or upload it again."
+        )
+    check_decoded_size(frames * per_frame * count * 8)
+    stored = np.memmap(path, frame_type, "r", offset, (frames,))["analog"]
+    stream = Stream(
+        _calibrated(c3d, stored),
+        _channels(c3d, count),
+        rate_hz,
+        start_s=max(first - 1, 0) * per_frame / rate_hz,
+    )
+    detail = f"The C3D declares {declared:,} frames and holds {frames:,}; it was cut short."
+    return Recording(
+        "c3d",
+        (stream,),
+        _events(c3d),
+        warnings=(Notice("short_file", detail),) if frames < declared else (),
+        skipped=(f"{int(c3d.point_used)} marker trajectories",) if c3d.point_used else (),
+    )
+
+
+def _frame_type(c3d: Any) -> np.dtype:
+    """A frame is four words for each marker, then some samples of every analog channel."""
+    count = int(c3d.analog_used)
+    per_frame, spare = divmod(c3d.header.analog_count, count)
+    if spare or c3d.header.point_count != c3d.point_used:
+        raise ValueError("the header and the parameters disagree")
+    kind = "f4" if c3d.point_scale < 0 else "u2" if c3d.analog_format_unsigned else "i2"
+    word = (">" if c3d.proc_type == "MIPS" else "<") + kind
+    return np.dtype(
+        [("points", word, (int(c3d.point_used), 4)), ("analog", word, (per_frame, count))]
+    )
+
+
+def _frame_range(c3d: Any, present: int) -> tuple[int, int]:
+    """The first frame, from 1, and the count. The header's own fields stop at 65,535."""
+    first, last = int(c3d.header.first_frame), int(c3d.header.last_frame)
+    start, end = (c3d.get(f"TRIAL:ACTUAL_{edge}_FIELD") for edge in ("START", "END"))
+    if start is not None and end is not None:
+        long_first, long_last = (
+            int(field.uint16_array[0]) + (int(field.uint16_array[1]) << 16)
+            for field in (start, end)
+        )
+        # Tools that crop a trial may leave these stale, so they count only past the header's reach.
+        if long_last > _LAST_16_BIT_FRAME and last in (_LAST_16_BIT_FRAME, long_last & 0xFFFF):
+            return long_first, long_last - long_first + 1
+    counts = [c3d.get(f"POINT:{name}") for name in ("LONG_FRAMES", "FRAMES")]
+    longest = max((int(c.float_value) for c in counts if c and c.total_bytes == 4), default=0)
+    if first + longest - 1 > _LAST_16_BIT_FRAME:
+        return first, longest
+    if last == _LAST_16_BIT_FRAME and present - (last - first + 1) > _BLOCK // 2:
+        return first, present  # more than padding can explain
+    return first, last - first + 1
+
+
+def _calibrated(c3d: Any, stored: np.ndarray) -> np.ndarray:
+    """(frames, samples in a frame, channels) as stored, to (channels, samples) in real units."""
+    if c3d.proc_type == "DEC" and stored.dtype.kind == "f":
+        stored = DEC_to_IEEE_BYTES(stored.tobytes()).reshape(stored.shape)
+    count = stored.shape[2]
+    offset_type = "uint16_array" if c3d.analog_format_unsigned else "int16_array"
+    offsets = np.array([*_values(c3d, "ANALOG:OFFSET", offset_type), *[0] * count][:count], float)
+    scales = np.array([*_values(c3d, "ANALOG:SCALE", "float_array"), *[1] * count][:count], float)
+    if (general := c3d.get("ANALOG:GEN_SCALE")) is not None:
+        scales *= general.float_value
+    data = np.subtract(np.asarray(stored), offsets, order="C").reshape(-1, count)
+    data *= scales
+    return data.T
+
+
+def _channels(c3d: Any, count: int) -> tuple[Channel, ...]:
+    labels, units = (_texts(c3d, f"ANALOG:{name}", count) for name in ("LABELS", "UNITS"))
+    used = c3d.get("FORCE_PLATFORM:USED")
+    has_plates = used is None or used.int16_value > 0
+    plates = set(_values(c3d, "FORCE_PLATFORM:CHANNEL", "int_array") if has_plates else ())
+    return tuple(
+        Channel(labels[i], units[i] or None, "force_plate" if i + 1 in plates else None)
+        for i in range(count)
+    )
+
+
+def _events(c3d: Any) -> tuple[Event, ...]:
+    clock = [_decimal(value) for value in _values(c3d, "EVENT:TIMES", "float_array")]
+    times = [60 * minutes + s for minutes, s in zip(clock[::2], clock[1::2], strict=False)]
+    if (used := c3d.get("EVENT:USED")) is not None and used.bytes_per_element == 2:
+        times = times[: used.uint16_value]
+    labels, contexts = (_texts(c3d, f"EVENT:{name}", len(times)) for name in ("LABELS", "CONTEXTS"))
+    if not times:  # older files keep up to 18 events in the header
+        times = [_decimal(time) for time in c3d.header.event_timings]
+        labels = [_trimmed(label) for label in c3d.header.event_labels]
+        contexts = [""] * len(times)
+    events = (
+        Event(time, label, _side(context) or _side(label))
+        for time, label, context in zip(times, labels, contexts, strict=True)
+        if math.isfinite(time)
+    )
+    return tuple(sorted(events, key=lambda event: event.time_s))
+
+
+def _side(text: str) -> Side | None:
+    found = [side for side, pattern in _SIDES.items() if pattern.search(text)]
+    return found[0] if len(found) == 1 else None
+
+
+def _values(c3d: Any, key: str, form: str) -> list[Any]:
+    """A parameter's items. Past 255 they go on in LABELS2, LABELS3 and so on."""
+    values: list[Any] = []
+    part = 1
+    while (parameter := c3d.get(key if part == 1 else f"{key}{part}")) is not None:
+        if parameter.total_bytes:
+            parameter.dimensions = parameter.dimensions or [1]
+            values += getattr(parameter, form).ravel().tolist()
+        part += 1
+    return values
+
+
+def _texts(c3d: Any, key: str, count: int) -> list[str]:
+    return [*map(_trimmed, _values(c3d, key, "string_array")), *[""] * count][:count]
+
+
+def _trimmed(text: str) -> str:
+    return text.replace("\0", " ").strip()
+
+
+def _decimal(single: float) -> float:
+    """The number that was meant by a single-precision one: 1.63 and not 1.6299999952."""
+    return float(str(np.float32(single)))
