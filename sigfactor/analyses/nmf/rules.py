@@ -1,0 +1,63 @@
+"""Which ranks to fit, and which of them to keep."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sigfactor.analyses.nmf.spec import HIGHEST_DEFAULT_RANK, CurvePoint, FitSpec, RankPicks
+from sigfactor.errors import InputError
+
+# On three points the elbow is the middle one, whatever the data.
+_FEWEST_POINTS = 4
+_STRAIGHT_MSE = 1e-4
+_EXACT = 1e-5  # a fit is exact within this of a VAF of 1
+
+
+def ranks_to_fit(spec: FitSpec, channels: int, samples: int) -> range:
+    """`rank` alone, or the sweep. The sweep ends early where the matrix allows no more."""
+    limit = min(channels, samples)
+    lowest = spec.rank or spec.min_rank
+    if lowest > limit:
+        raise InputError(
+            "rank_too_high",
+            f"{'rank' if spec.rank else 'min_rank'} is {lowest}, but {channels} channels by "
+            f"{samples} samples allow at most {limit}. Lower it, or check the reading options "
+            "channels and layout.",
+        )
+    usual = min(max(limit - round(limit / 4), _FEWEST_POINTS), HIGHEST_DEFAULT_RANK)
+    if usual < lowest:
+        usual = lowest + _FEWEST_POINTS - 1
+    return range(lowest, min(spec.rank or spec.max_rank or usual, limit) + 1)
+
+
+def pick_ranks(curve: Sequence[CurvePoint], spec: FitSpec) -> RankPicks:
+    return RankPicks(vaf=_threshold(curve, spec), elbow=_elbow(curve), linear_fit=_straight(curve))
+
+
+def _threshold(curve: Sequence[CurvePoint], spec: FitSpec) -> int | None:
+    overall = min(spec.vaf_threshold, 1 - _EXACT)
+    each = min(spec.channel_vaf_floor or -np.inf, 1 - _EXACT)
+    passing = (p.rank for p in curve if p.vaf >= overall and p.lowest_channel_vaf >= each)
+    return next(passing, None)
+
+
+def _elbow(curve: Sequence[CurvePoint]) -> int | None:
+    """The rank farthest above the chord from the first point to the last."""
+    if len(curve) < _FEWEST_POINTS:
+        return None
+    vaf = np.array([point.vaf for point in curve])
+    height = vaf - np.linspace(vaf[0], vaf[-1], len(vaf))
+    return curve[height.argmax()].rank if height.max() > _EXACT else None
+
+
+def _straight(curve: Sequence[CurvePoint]) -> int | None:
+    """The lowest rank from which a line fits the R2 curve, as in musclesyneRgies."""
+    if len(curve) < _FEWEST_POINTS:
+        return None
+    r2 = np.array([point.r2 for point in curve])
+    for first, point in enumerate(curve[:-2]):
+        y = r2[first:] - r2[first:].mean()
+        x = np.arange(len(y)) - (len(y) - 1) / 2
+        if (y @ y - (x @ y) ** 2 / (x @ x)) / len(y) <= _STRAIGHT_MSE:
+            return point.rank
+    return curve[-2].rank  # a line fits any two points
