@@ -1,14 +1,112 @@
-"""A bare array as a recording."""
+"""An array as a recording, copied only if its type must change."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from sigfactor.errors import InputError, Notice
+from sigfactor.readers.limits import check_channel_count, check_decoded_size
 from sigfactor.readers.options import ReadOptions
-from sigfactor.recording import Channel, Recording, Stream
+from sigfactor.readers.table import labels
+from sigfactor.readers.table.columns import Column, recording_from_columns
+from sigfactor.recording import Recording
 
 
-def recording_from_array(array: np.ndarray, options: ReadOptions, form: str) -> Recording:
-    data = np.atleast_2d(array if array.dtype == np.float32 else np.asarray(array, float))
-    longer_first = data.shape[0] > data.shape[1]
-    if options.layout == "samples_first" or (options.layout is None and longer_first):
-        data = data.T
-    return Recording(form, (Stream(data, (Channel(""),) * len(data)),))
+def recording_from_array(
+    array: np.ndarray,
+    options: ReadOptions,
+    form: str,
+    *,
+    names: Sequence[str] = (),
+    rate_hz: float | None = None,
+) -> Recording:
+    """`names` are used if there is one for each channel."""
+    if array.dtype.names:
+        array, names = _fields(array), array.dtype.names
+    else:
+        check_type(array.dtype)
+        if samples_axis(array.shape, options, len(names)) == 0:
+            array = array.T
+    check_channel_count(array.size // array.shape[-1] if array.ndim > 1 else 1)
+    array = _as_float(array if array.ndim == 2 else array.reshape(_matrix_shape(array.shape)))
+    names = names if len(names) == len(array) else [""] * len(array)
+    columns = [Column(name, labels.split_unit(name)[1], rate_hz=rate_hz) for name in names]
+    recording = recording_from_columns(form, array, columns)
+    if recording.skipped and not any(names):
+        detail = f"The array's {recording.skipped[0]}, rises evenly and is not a channel."
+        return replace(recording, warnings=(*recording.warnings, Notice("time_assumed", detail)))
+    return recording
+
+
+def check_type(dtype: np.dtype) -> None:
+    if dtype.kind not in "biuf":
+        advice = {
+            "c": "complex numbers. Save their magnitude or their real part",
+            "O": "Python objects, which are never loaded. Save plain numbers",
+        }.get(dtype.kind, f"values of type {str(dtype)[:80]}. Save plain numbers")
+        raise InputError("unsupported_array", f"The array holds {advice}.")
+
+
+def samples_axis(shape: tuple[int, ...], options: ReadOptions, name_count: int = 0) -> int:
+    """0 if the samples run down the array, or -1 if they run along it."""
+    if 0 in shape or not shape:
+        raise InputError(
+            "empty_file", f"The array has shape {shape}, so no samples. Save it again."
+        )
+    rows, columns = _matrix_shape(shape)
+    if len(shape) == 1:
+        return -1
+    if options.layout:
+        return 0 if options.layout == "samples_first" else -1
+    if rows == columns > 1:
+        raise InputError(
+            "ambiguous_layout",
+            f"The array is {rows} by {columns}, so channels may be its rows or its columns. "
+            "Say which with the reading option layout.",
+        )
+    if name_count in (rows, columns):
+        return 0 if name_count == columns else -1
+    return 0 if rows > columns else -1
+
+
+def _matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape in two axes. Further axes of length 1 mean nothing."""
+    sizes = shape if len(shape) <= 2 else tuple(size for size in shape if size != 1)
+    if len(sizes) > 2:
+        raise InputError(
+            "unsupported_array",
+            f"The array has shape {shape}, but a recording is channels by samples. Save each "
+            "trial apart, or join the trials end to end.",
+        )
+    return (1, 1, *sizes)[-2:]
+
+
+def _as_float(array: np.ndarray) -> np.ndarray:
+    dtype = _float_type(array.dtype)
+    if dtype != array.dtype:
+        check_decoded_size(array.size * dtype.itemsize)
+    with np.errstate(over="ignore"):
+        if isinstance(array, np.ma.MaskedArray):
+            return np.asarray(array.astype(dtype).filled(np.nan))
+        return np.asarray(array, dtype)
+
+
+def _float_type(dtype: np.dtype) -> np.dtype:
+    """Single precision where it holds every value, as for a 16-bit converter's."""
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def _fields(array: np.ndarray) -> np.ndarray:
+    """A structured array's fields, one to a row."""
+    names = array.dtype.names or ()
+    if array.ndim != 1 or not array.size or any(array.dtype[name].shape for name in names):
+        raise InputError(
+            "unsupported_array",
+            "A structured array must have one axis, some samples, and one number in each field. "
+            "Save a plain array of channels by samples.",
+        )
+    for name in names:
+        check_type(array.dtype[name])
+    check_decoded_size(array.size * len(names) * 8)
+    return np.stack([array[name] for name in names])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fnmatch import translate
 
 from sigfactor.errors import InputError, listing
+from sigfactor.readers.table.labels import split_unit
 
 # Vicon writes `Delt_ant.EMG1`, Delsys `Mini sensor 10: EMG 10`.
 _JOINT = re.compile(r"[.:]")
@@ -72,6 +73,8 @@ def _fold(name: str) -> str:
 
 
 def _parts_of(name: str) -> set[str]:
-    """What stands on either side of each joint."""
+    """What stands on either side of each joint, and the name without its unit."""
+    name = split_unit(name)[0]
     joints = [joint.start() for joint in _JOINT.finditer(name)][:8]
-    return {_fold(part) for at in joints for part in (name[:at], name[at + 1 :])} - {""}
+    parts = (part for at in joints for part in (name[:at], name[at + 1 :]))
+    return {_fold(name), *map(_fold, parts)} - {""}

@@ -6,10 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from sigfactor.errors import InputError
-from sigfactor.readers import c3d, npy, npz, text
+from sigfactor.readers import c3d, npy, npz
 from sigfactor.readers.adjust import apply_options
 from sigfactor.readers.arrays import recording_from_array
 from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.text import reader as text
 from sigfactor.recording import Recording
 
 

@@ -1,0 +1,1 @@
+"""Shows how a file was read."""

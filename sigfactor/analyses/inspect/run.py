@@ -1,0 +1,100 @@
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from sigfactor.analyses.inspect.spec import (
+    MOST_CHANNELS,
+    MOST_EVENTS,
+    MOST_GAPS,
+    ChannelFacts,
+    EventFacts,
+    GapFacts,
+    InspectResult,
+    InspectSpec,
+)
+from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.recording import Stream
+from sigfactor.reports.exports import Table
+
+_PREVIEW_SAMPLES = 5
+_PREVIEW_VALUES = 320  # in all, so that a file of many channels keeps its result compact
+_MOST_CHARS = 256
+_CHANNEL_FIELDS = [name for name in ChannelFacts.model_fields if name != "preview"]
+
+
+def run(inputs: Inputs, spec: InspectSpec, progress: Progress) -> Outcome:
+    (recording,) = inputs.recordings
+    streams, events = recording.streams, recording.events
+    count = sum(len(stream.channels) for stream in streams)
+    preview = min(_PREVIEW_SAMPLES, _PREVIEW_VALUES // min(count, MOST_CHANNELS))
+    channels = [facts for stream in streams for facts in _channels(stream, preview)]
+    rates = {stream.rate_hz for stream in streams}
+    start_s = min(stream.start_s for stream in streams)
+    result = InspectResult(
+        format=recording.format,
+        rate_hz=streams[0].rate_hz if len(rates) == 1 else None,
+        samples=max(stream.samples for stream in streams),
+        start_s=start_s,
+        duration_s=None if None in rates else round(max(map(_end_s, streams)) - start_s, 9),
+        channel_count=count,
+        channels=channels[:MOST_CHANNELS],
+        event_count=len(events),
+        events=[
+            EventFacts(time_s=event.time_s, label=event.label[:_MOST_CHARS], side=event.side)
+            for event in events[:MOST_EVENTS]
+        ],
+        gap_count=sum(len(stream.gaps) for stream in streams),
+        gaps=list(islice((gap for stream in streams for gap in _gaps(stream)), MOST_GAPS)),
+        skipped=list(recording.skipped[:40]),
+    )
+    rows = [[getattr(facts, name) for name in _CHANNEL_FIELDS] for facts in channels]
+    tables = {"channels": Table(_CHANNEL_FIELDS, rows)}
+    if events:
+        tables["events"] = Table(
+            ["time_s", "label", "side"], [[e.time_s, e.label, e.side] for e in events]
+        )
+    return Outcome(result, tables=tables)
+
+
+def _channels(stream: Stream, preview: int) -> Iterator[ChannelFacts]:
+    data = stream.data
+    missing = np.isnan(data).sum(axis=1)
+    lowest, highest = np.fmin.reduce(data, axis=1), np.fmax.reduce(data, axis=1)
+    for row, channel in enumerate(stream.channels):
+        yield ChannelFacts(
+            name=channel.name[:_MOST_CHARS],
+            unit=channel.unit and channel.unit[:_MOST_CHARS],
+            kind=channel.kind,
+            rate_hz=stream.rate_hz,
+            samples=stream.samples,
+            start_s=stream.start_s,
+            missing=int(missing[row]),
+            minimum=_rounded(lowest[row]),
+            maximum=_rounded(highest[row]),
+            preview=[_rounded(value) for value in data[row, :preview]],
+        )
+
+
+def _gaps(stream: Stream) -> Iterator[GapFacts]:
+    lost = 0
+    for gap in stream.gaps:
+        tick = gap.before_sample - 1 + lost
+        lost += gap.lost_samples
+        yield GapFacts(
+            before_sample=gap.before_sample,
+            lost_samples=gap.lost_samples,
+            time_s=round(stream.start_s + tick / stream.rate_hz, 9) if stream.rate_hz else None,
+            rate_hz=stream.rate_hz,
+        )
+
+
+def _end_s(stream: Stream) -> float:
+    ticks = stream.samples + sum(gap.lost_samples for gap in stream.gaps)
+    return stream.start_s + ticks / stream.require_rate()
+
+
+def _rounded(value: float) -> float | None:
+    rounded = float(f"{value:.7g}")
+    return rounded if math.isfinite(rounded) else None

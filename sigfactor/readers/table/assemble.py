@@ -1,0 +1,124 @@
+"""A table's header and numbers become a recording, whichever way its channels run."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sigfactor.errors import InputError, Notice, listing
+from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.table import labels, vicon
+from sigfactor.readers.table.columns import Column, recording_from_columns
+from sigfactor.readers.table.headers import describe_columns, stated_rate
+from sigfactor.readers.table.outline import Outline
+from sigfactor.recording import Recording
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """The rows under a table's header."""
+
+    values: np.ndarray  # (rows, columns); NaN for text and for a missing sample
+    line_of: Callable[[int], int]  # a row's line in the file, from 1
+    text_columns: frozenset[int]
+    row_labels: Sequence[str]  # the first column, if it is text and the rows are few
+    hollow_rows: int  # rows of nothing but separators, between the first row and the last
+    warnings: Sequence[Notice]
+    skipped: Sequence[str]
+
+
+def assemble(
+    form: str, outline: Outline, section: vicon.Section | None, block: Block, options: ReadOptions
+) -> Recording:
+    if section is None and _channels_are_rows(outline, block, options):
+        recording = _from_rows(form, outline, block)
+    else:
+        recording = _from_columns(form, outline, section, block)
+    titles = [" ".join(filter(None, row[:32])) for row in outline.titles]
+    above = [f"title rows: {listing(titles, most=5)}"] if titles else []
+    return replace(
+        recording,
+        events=section.events if section else (),
+        warnings=(*block.warnings, *recording.warnings),
+        skipped=(*above, *recording.skipped, *block.skipped),
+    )
+
+
+def _from_columns(
+    form: str, outline: Outline, section: vicon.Section | None, block: Block
+) -> Recording:
+    data = block.values.T
+    if section:
+        columns = vicon.frames_to_time(data, section.columns)
+    else:
+        columns = describe_columns(outline)
+    remarks = {at for at, column in enumerate(columns) if labels.names_remarks(column.name)}
+    texts = sorted(block.text_columns | remarks)
+    padding = {
+        int(at)
+        for at in np.flatnonzero(np.isnan(data[:, 0]))
+        if not columns[at].name and np.isnan(data[at]).all()
+        # With no names, an empty column between others is a channel that recorded nothing.
+        if outline.names or section or at == 0 or np.isnan(data[at:]).all()
+    }
+    recording = recording_from_columns(
+        form,
+        data,
+        columns,
+        place=lambda row: f"line {block.line_of(row)}",
+        ignored=frozenset(padding.union(texts)),
+    )
+    warnings = list(recording.warnings)
+    if unexpected := [columns[at].name or at + 1 for at in texts if at and at not in remarks]:
+        detail = f"These columns hold text, not numbers, and were left out: {listing(unexpected)}."
+        warnings.append(Notice("text_column", detail))
+    if block.hollow_rows and not any("read as" in note for note in recording.skipped):
+        detail = (
+            f"{block.hollow_rows} rows of empty cells were skipped. If they stand for missing "
+            "samples, write NaN in them or add a time column."
+        )
+        warnings.append(Notice("empty_rows", detail))
+    names = listing(columns[at].name or f"number {at + 1}" for at in texts)
+    skipped = (*recording.skipped, *([f"columns of text: {names}"] if texts else []))
+    return replace(recording, warnings=tuple(warnings), skipped=skipped)
+
+
+def _channels_are_rows(outline: Outline, block: Block, options: ReadOptions) -> bool:
+    if options.layout:
+        return options.layout == "channels_first"
+    names = [name for name in outline.names[bool(block.text_columns) :] if name]
+    # `V1`, `V2`... and `0`, `1`... are what programs write over any matrix.
+    numbered = len({re.sub(r"\d+$", "#", name) for name in names}) <= 1
+    if names and not (numbered and (block.row_labels or re.fullmatch(r"[VX]?\d+", names[0]))):
+        return False
+    rows, width = len(block.values), _sample_columns(block).size
+    if rows == width > 1 and not names and not block.row_labels:
+        raise InputError(
+            "ambiguous_layout",
+            f"The table is {rows} by {width} and has no names, so channels may be its rows or its "
+            "columns. Say which with the reading option layout.",
+        )
+    return width > rows and not outline.stamp_columns
+
+
+def _sample_columns(block: Block) -> np.ndarray:
+    width = block.values.shape[1]
+    while width and np.isnan(block.values[:, width - 1]).all():
+        width -= 1
+    return np.setdiff1d(np.arange(width), list(block.text_columns))
+
+
+def _from_rows(form: str, outline: Outline, block: Block) -> Recording:
+    kept = _sample_columns(block)
+    saved_index = bool(outline.names) and labels.is_nameless(outline.names[0])
+    if saved_index and kept.size and kept[0] == 0:
+        kept = kept[1:]
+    if not kept.size:
+        raise InputError("no_channels", "The table's rows hold no samples. Export it again.")
+    in_one_run = kept[-1] - kept[0] + 1 == len(kept)
+    data = block.values[:, slice(kept[0], kept[-1] + 1) if in_one_run else kept]
+    names = block.row_labels if len(block.row_labels) == len(data) else [""] * len(data)
+    rate_hz = stated_rate(outline.titles)
+    columns = [Column(name, labels.split_unit(name)[1], rate_hz=rate_hz) for name in names]
+    return recording_from_columns(form, data, columns)

@@ -1,0 +1,66 @@
+"""Reads a rate, and the gaps in it, from a column of times."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.recording import Gap
+
+
+@dataclass(frozen=True, slots=True)
+class Ticks:
+    """An even clock fitted to some times, in their own unit."""
+
+    step: float
+    gaps: tuple[Gap, ...]
+    worst_error: float  # the farthest that a time lies from the even clock
+    resolution: float  # the usual step between different times; above `step` if they are rounded
+    doubt: float  # the share by which rounding and jitter may have moved `step`
+
+    @property
+    def even(self) -> bool:
+        return self.worst_error <= 1.5 * max(self.step, self.resolution)
+
+    def rate(self, seconds_per_unit: float) -> float:
+        """The roundest rate that the times allow: 1000, and not 999.99999997."""
+        rate = 1 / self.step / seconds_per_unit
+        rounded = (float(f"{rate:.{digits}g}") for digits in range(1, 18))
+        return next(r for r in rounded if abs(r - rate) <= self.doubt * rate)
+
+
+def fit_ticks(times: np.ndarray) -> Ticks | None:
+    """`times` are finite and never fall. None if they stand still or are past all reason."""
+    steps = np.diff(times)
+    moves = steps[steps > 0]
+    if not moves.size or not 1e-100 < float(moves.max()) < 1e100:
+        return None
+    usual = float(np.partition(moves, (len(moves) - 1) // 2)[(len(moves) - 1) // 2])
+    skips = _skips(steps, usual)
+    firsts, lasts = np.append(0, skips + 1), np.append(skips, len(steps))
+    # Rounded times make single steps unreliable, so the rate comes from whole stretches.
+    spans, counts = times[lasts] - times[firsts], lasts - firsts
+    step = float(spans.sum() / counts.sum())
+    if not step > 1e-100:
+        return None
+    errors = times - step * np.arange(len(times))
+    errors -= np.repeat(errors[firsts], counts + 1)
+    worst = float(np.abs(errors).max())
+    doubt = min(max(worst * math.sqrt(len(spans)) / float(spans.sum()), 1e-12), 1e-3)
+    gaps = tuple(Gap(int(at) + 1, max(round(min(steps[at] / step, 1e15)) - 1, 1)) for at in skips)
+    return Ticks(step, gaps, worst, usual, doubt)
+
+
+def _skips(steps: np.ndarray, usual: float) -> np.ndarray:
+    """The steps in which samples are lost."""
+    long = np.flatnonzero(steps > 1.5 * usual)
+    doubles = long[steps[long] < 2.5 * usual]
+    if len(doubles) > 3:
+        # Rounding doubles steps too (750 Hz in whole ms: 1, 1, 2), but often or like clockwork.
+        spacing = np.diff(doubles)
+        regular = np.mean(np.abs(spacing - np.median(spacing)) <= 1) > 0.9
+        if len(doubles) > len(steps) / 10 or (regular and len(doubles) > len(steps) / 100):
+            long = np.setdiff1d(long, doubles)
+    # A stamp that is merely late is made up for by the steps around it.
+    around = steps[np.maximum(long - 1, 0)] + steps[np.minimum(long + 1, len(steps) - 1)]
+    return np.asarray(long[steps[long] + around > 3.5 * usual])

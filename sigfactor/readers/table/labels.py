@@ -1,0 +1,88 @@
+"""What a column's name and unit say about it."""
+
+import re
+
+_SECONDS = {
+    unit: seconds
+    for units, seconds in (
+        ("s sec secs second seconds sek 秒", 1.0),
+        ("ms msec millis millisecond milliseconds 毫秒", 1e-3),
+        ("us μs usec micros microseconds", 1e-6),
+        ("ns nanoseconds", 1e-9),
+        ("min minutes", 60.0),
+        ("h hours", 3600.0),
+    )
+    for unit in units.split()
+}
+_UNIT = re.compile(
+    r"[nuμmck]?(?:v|volts?|a|n|pa|m|g|hz|w|n[.·* ]?m?m)|(?:m|mm|in|deg|rad|°)/s(?:ec|\^?2|²)?"
+    r"|(?:micro|milli)volts?|deg(?:rees)?|rad|°[cf]?|% ?\w*|a\.?u\.?|adc|counts?|rpm|db|bar|psi"
+    rf"|units?|-|[\d.,]+ ?(?:hz|s)|{'|'.join(_SECONDS)}"
+)
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]{0,20})[)\]]")
+_SUFFIX = re.compile(r"(?:[(\[]([^()\[\]]{1,20})[)\]]|, ?([^,]{1,20}))$")
+_TIME = re.compile(
+    r"(?:(?:elapsed|rel|relative|abs|absolute|sample|unix|epoch|date|system|device) ?)?"
+    r"(?:times?(?: ?stamps?| series| vector| elapsed)?|zeit(?:stempel)?|temps|tiempo|tempo|tijd|tid"
+    r"|czas|aika|время|时间|時間|時刻|时刻|시간|elapsed|x value|(?:milli|micro)?seconds|secs?|millis)"
+    r"|.* time series"
+)
+_COUNTER = re.compile(
+    r"(?:(?:sub ?)?frames?|samples?|index|idx|rows?|lines?|points?|counter|count|packet|ticks?"
+    r"|trial|cycle|stride|record|scan)(?: ?(?:#|no|nr|num|number|index|idx|id|count|counter))?"
+    r"|#|n|no|nr|id|item|序号|帧|(?:%|percent|pct|percentage)? ?(?:of )?(?:gait)? ?(?:cycle)? ?"
+    r"(?:%|percent|pct)?"
+)
+_NAMELESS = re.compile(r"|unnamed: \d+|\.\.\.1|level_0")
+_REMARKS = re.compile(r"comments?|markers?|events?|notes?|labels?|annotations?|activity")
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_BRACKETED.fullmatch(cell) or _UNIT.fullmatch(cell.casefold()))
+
+
+def plain_unit(cell: str) -> str | None:
+    """The unit that a cell of the units row gives."""
+    unit = bracketed[1].strip() if (bracketed := _BRACKETED.fullmatch(cell)) else cell
+    return None if unit in ("", "-") or unit[0].isdigit() else unit
+
+
+def split_unit(name: str) -> tuple[str, str | None]:
+    """`TA [uV]` and `TA,uV` as `TA` and `uV`. `TA (left)` has no unit."""
+    suffix = _SUFFIX.search(name[-24:])
+    unit = (suffix[1] or suffix[2]).strip() if suffix else ""
+    if suffix and _UNIT.fullmatch(unit.casefold()):
+        return name.removesuffix(suffix[0]).strip(), unit
+    return name, None
+
+
+def seconds_per_unit(name: str, unit: str | None) -> float | None:
+    """The unit of time that a column states, as in `time_ms`, `t (s)` or its units row."""
+    stated = (unit or "", *_words(name).split()[-1:])
+    return next((_SECONDS[key] for text in stated if (key := text.casefold()) in _SECONDS), None)
+
+
+def names_time(name: str) -> bool:
+    words = _words(_BRACKETED.sub("", name)).split()
+    timed = seconds_per_unit(name, None) is not None
+    if len(words) > 1 and words[-1] in _SECONDS:
+        words = words[: -2 if words[-2] == "in" else -1]
+    stem = " ".join(words)
+    return bool(_TIME.fullmatch(stem)) or (stem in ("t", "x") and timed)
+
+
+def names_counter(name: str) -> bool:
+    return bool(name and _COUNTER.fullmatch(_words(name)))
+
+
+def names_remarks(name: str) -> bool:
+    return bool(_REMARKS.fullmatch(name.casefold()))
+
+
+def is_nameless(name: str) -> bool:
+    """No name, or the one that pandas or R gives to a saved index."""
+    return bool(_NAMELESS.fullmatch(name.casefold()))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.sub(r"[_\-.,/()\[\]]", " ", name[:200].casefold()).split())

@@ -1,0 +1,178 @@
+"""Finds where a table's numbers begin, and the names and units above them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sigfactor.errors import InputError
+from sigfactor.readers.limits import MAX_HEADER_LINES
+from sigfactor.readers.table import labels
+from sigfactor.readers.table.cells import Kind, Row, kind_of
+
+_JUDGED_CELLS = 512  # enough of a row to tell what it is
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    first_row: int  # of the numbers, from 0
+    width: int
+    usual_cells: int  # a row with fewer is short
+    titles: Sequence[Row] = ()  # what stands above the names
+    names: Row = field(default_factory=list)  # one for each column, or none at all
+    under_names: Sequence[Row] = ()  # units, rates and the like
+    text_columns: frozenset[int] = frozenset()
+    stamp_columns: frozenset[int] = frozenset()
+    in_sections: bool = False  # another table may follow this one
+
+
+@dataclass(frozen=True, slots=True)
+class _Look:
+    """A row's columns by what they hold."""
+
+    values: frozenset[int]
+    stamps: frozenset[int]
+    texts: frozenset[int]
+    width: int  # without trailing empty cells
+
+
+def find_outline(rows: Sequence[Row], *, spaced: bool = False) -> Outline:
+    """`rows` are a table's opening rows: all above the numbers, and some dozens of those.
+
+    Where cells are `spaced`, that is, parted by white space, each word of a title is a cell.
+    """
+    looks = [_look(row) for row in rows]
+    weights: Counter[tuple[int, frozenset[int]]] = Counter()
+    for look in looks:
+        weights[look.width, look.texts] += len(look.values)
+    if not weights.total():
+        raise InputError(
+            "not_a_table",
+            f"The file has no rows of numbers (the first {MAX_HEADER_LINES:,} lines are searched). "
+            "Export the samples as a table, with one column for each channel.",
+        )
+    # Of equals the later wins, since a header may hold as many numbers as a short table.
+    width, texts = max(reversed(weights), key=weights.__getitem__)
+    fitting = [i for i, look in enumerate(looks) if look.values and look.texts <= texts]
+    anchor = next(i for i in fitting if looks[i].width >= width and (looks[i].texts or not texts))
+    body = [i for i in fitting if i >= anchor]
+    above = [i for i in range(anchor) if looks[i].width]
+    first = anchor
+    while above and _is_flawed_data(rows[above[-1]], looks[above[-1]], width, texts):
+        first = above.pop()
+
+    header: list[Row] = []
+    while above and len(header) < 4 and _could_be_names(rows[above[-1]], looks[above[-1]], width):
+        header.insert(0, rows[above.pop()])
+    if not header and first == anchor and _numbers_the_columns(rows, body):
+        header, first = [rows[body.pop(0)]], anchor + 1
+    names_at = _names_among(header)
+    names = _trimmed(header[names_at]) if header else []
+    under_names = header[names_at + 1 :]
+    if len(names) == width - 1 and (0 in texts or _counts([rows[i][0] for i in body])):
+        # R leaves no cell above its row names.
+        names, under_names = ["", *names], [["", *row] for row in under_names]
+    elif len(names) == 1 < width or (spaced and names and len(names) != width):
+        names_at, names, under_names = len(header), [], []  # only titles
+    elif names and len(header[names_at]) < width:
+        raise InputError(
+            "ragged_table",
+            f"The header names {len(names)} columns, but line {anchor + 1} has {width} cells. "
+            "Name every column; if commas also mark decimals, export with another separator.",
+        )
+    cells = Counter(len(rows[i]) for i in body).most_common(1)[0][0]
+    full_width = max(len(names), cells, width)
+    return Outline(
+        first,
+        full_width,
+        usual_cells=min(width, cells),
+        titles=[*(rows[i] for i in above), *header[:names_at]],
+        names=names and padded(names, full_width),
+        under_names=[padded(row, full_width) for row in under_names],
+        text_columns=texts,
+        stamp_columns=looks[anchor].stamps,
+    )
+
+
+def padded(row: Row, width: int) -> Row:
+    return [*row[:width], *[""] * (width - len(row))]
+
+
+def _trimmed(row: Row) -> Row:
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return row[:end]
+
+
+def _look(row: Row) -> _Look:
+    columns: dict[Kind, list[int]] = {"number": [], "stamp": [], "missing": [], "text": []}
+    for column, cell in enumerate(row[:_JUDGED_CELLS]):
+        columns[kind_of(cell)].append(column)
+    stamps, texts = frozenset(columns["stamp"]), frozenset(columns["text"])
+    return _Look(stamps.union(columns["number"]), stamps, texts, len(_trimmed(row)))
+
+
+def _is_flawed_data(row: Row, look: _Look, width: int, texts: frozenset[int]) -> bool:
+    """Whether a row just above the first sound one holds samples too, with holes or a typo."""
+    strays = look.texts - texts
+    if not strays:
+        if look.texts and not look.values:
+            return False
+        lone_title = look.values == {0} and look.width == 1 and len(row) < width
+        return not lone_title and (len(row) >= width or len(look.values) > width / 2)
+    # Channels may be named by whole numbers, as in `time,1,2,3`.
+    fractions = sum(not row[column].isdigit() for column in look.values)
+    named_by_numbers = fractions < len(strays) and 0 not in look.values
+    return look.width >= width and len(strays) < len(look.values) and not named_by_numbers
+
+
+def _could_be_names(row: Row, look: _Look, width: int) -> bool:
+    filled = sum(map(bool, row))
+    if not look.texts or (width == 1 and look.width > 1):
+        return False
+    if look.width >= width:
+        return 2 * filled >= width and not (width == 2 and _is_setting(row))
+    return not look.values and 2 * filled >= width and (filled > 1 or len(row) == 1)
+
+
+def _is_setting(row: Row) -> bool:
+    """`Rate,1000` is a title, even over two columns; `time,1` is not."""
+    return kind_of(row[1]) == "number" and not labels.names_time(row[0])
+
+
+def _names_among(header: Sequence[Row]) -> int:
+    """The lowest row that is not a row of units."""
+    at = len(header) - 1
+    while at > 0:
+        cells = [cell for cell in header[at] if cell]
+        upper = [cell for cell in header[at - 1] if cell]
+        repeats_more = len(set(cells)) <= len(cells) / 2 and len(set(upper)) > len(upper) / 2
+        if not (sum(map(labels.is_unit, cells)) > len(cells) / 2 or repeats_more):
+            break
+        at -= 1
+    return max(at, 0)
+
+
+def _numbers_the_columns(rows: Sequence[Row], body: Sequence[int]) -> bool:
+    """Whether the first row is `0,1,2`, the header that pandas writes over unnamed columns."""
+    top = _trimmed(rows[body[0]])
+    indexed = not top[0]
+    numbers = top[indexed:]
+    if len(body) < 2 or not _counts(numbers) or numbers[0] not in ("0", "1"):
+        return False
+    if indexed:
+        return _counts([rows[i][0] for i in body[1:]]) or len(numbers) > 2
+    below = [rows[i] for i in body[1:6]]
+    whole = all(cell.lstrip("-").isdigit() for row in below for cell in row[:_JUDGED_CELLS] if cell)
+    if whole:
+        return len(top) > 3 and not _counts(_trimmed(below[0]))
+    firsts = [row[0].replace(",", ".") for row in below]
+    # Time 0 and a value of 1 is as likely, if the first column goes on rising.
+    return len(top) > 2 or (len(top) == 2 and top[0] == "0" and firsts != sorted(firsts))
+
+
+def _counts(cells: Sequence[str]) -> bool:
+    """Whether the cells are whole numbers that go up by one."""
+    return all(cell.isdecimal() and len(cell) < 19 for cell in cells) and all(
+        int(cell) == int(cells[0]) + step for step, cell in enumerate(cells)
+    )

@@ -1,0 +1,1 @@
+"""Text tables: bytes to lines, lines to cells, cells to numbers."""

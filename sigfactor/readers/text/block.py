@@ -1,0 +1,220 @@
+"""Gathers the rows of numbers under a header, and judges each cell that is not a plain number."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.errors import InputError, Notice
+from sigfactor.readers import limits
+from sigfactor.readers.table import labels
+from sigfactor.readers.table.assemble import Block
+from sigfactor.readers.table.cells import StampReader, find_decimal, to_number
+from sigfactor.readers.table.outline import Outline, padded
+from sigfactor.readers.text.scan import Scan, scan
+
+_MOST_SUMMARY_ROWS = 12  # such as `Mean` and `SD`; more would be samples with a broken first cell
+
+
+@dataclass(slots=True)
+class _Footer:
+    """Text after the numbers. It is an error after all if the numbers go on below it."""
+
+    line: int
+    opening: str
+    error: InputError
+    rows: int = 0
+    summary_rows: int = 0
+
+
+class BlockReader:
+    def __init__(self, outline: Outline, names: list[str], separator: str, decimal: str | None):
+        self._outline = outline
+        self._names = padded(names, outline.width)
+        self._separator = separator
+        self._decimal = decimal
+        self._line = outline.first_row + 1
+        self._is_text = np.array([*map(labels.names_remarks, self._names), False])
+        self._is_text[list(outline.text_columns)] = True
+        self._has_numbers = np.zeros(outline.width, bool)
+        self._stamps: dict[int, StampReader] = defaultdict(StampReader)
+        # Both grow in place, so the samples are never held twice.
+        self._values = bytearray()
+        self._lines = array("I")
+        self._row_labels: list[str] = []
+        self._hollow_lines: list[np.ndarray] = []
+        self._short_lines: list[np.ndarray] = []
+        self._footer: _Footer | None = None
+
+    @property
+    def finished(self) -> bool:
+        """Whether the rest of the file is another table."""
+        return self._outline.in_sections and self._footer is not None
+
+    def feed(self, piece: str) -> None:
+        """Take the next lines, each with its newline."""
+        text = piece.encode()
+        found = self._scan(text)
+        if self._decimal is None and len(found.others):
+            cells = [_cell(text, *other[2:]) for other in found.others[:2000].tolist()]
+            self._decimal = find_decimal(cells, self._separator)
+            found = self._scan(text) if self._decimal else found
+        lines = found.lines + self._line
+        self._line += found.line_count
+        self._hollow_lines.append(found.hollow_lines + (self._line - found.line_count))
+
+        numbers, strays = self._judge_others(text, found)
+        end = self._end_of_numbers(found, lines, numbers, strays)
+        keep = np.flatnonzero(numbers[:end])
+        self._keep_labels(text, found, keep)
+        self._short_lines.append(lines[keep][found.cells[keep] < self._outline.usual_cells])
+        values = found.values if len(keep) == len(lines) else found.values[keep]
+        limits.check_decoded_size(len(self._values) + values.nbytes)
+        self._values += values.reshape(-1).view(np.uint8).data
+        self._lines.frombytes(lines[keep].astype(np.uintc).tobytes())
+
+    def finish(self) -> Block:
+        if not self._lines:
+            raise (
+                self._footer.error
+                if self._footer
+                else InputError(
+                    "not_a_table", "The file has a header but no samples. Export it again."
+                )
+            )
+        lines, footer = self._lines, self._footer
+        return Block(
+            np.frombuffer(self._values).reshape(-1, self._outline.width),
+            line_of=lambda row: lines[row],
+            text_columns=frozenset(np.flatnonzero(self._is_text).tolist()),
+            row_labels=self._row_labels,
+            hollow_rows=sum(
+                int(((h > lines[0]) & (h < lines[-1])).sum()) for h in self._hollow_lines
+            ),
+            warnings=self._short_row_notices(),
+            skipped=[f"line {footer.line} and below: {footer.opening}"] if footer else [],
+        )
+
+    def _scan(self, text: bytes) -> Scan:
+        found = scan(text, self._outline.width, self._separator, self._decimal)
+        if found is None:
+            raise InputError(
+                "ragged_table",
+                f"From line {self._line} on, most rows have far fewer than the table's "
+                f"{self._outline.width} cells. Give every row one cell for each column.",
+            )
+        return found
+
+    def _judge_others(
+        self, text: bytes, found: Scan
+    ) -> tuple[np.ndarray, dict[int, tuple[int, str]]]:
+        """Fill in what can be read. Returns each row's count of values, and its first stray cell."""
+        width, values = self._outline.width, found.values
+        numbers = found.numbers.copy()
+        others = found.others[~self._is_text[np.minimum(found.others[:, 1], width)]]
+        texts = []
+        for row, column, start, end in others.tolist():
+            cell = _cell(text, start, end)
+            value = None
+            if column in self._outline.stamp_columns:
+                value = self._stamps[column](cell)
+            elif column < width:
+                value = to_number(cell, self._decimal or ".")
+            if value is not None:
+                values[row, column] = value
+                numbers[row] += 1
+            elif cell:
+                texts.append((row, column, cell))
+        if not self._has_numbers.all():
+            unseen = np.flatnonzero(~self._has_numbers)
+            self._has_numbers[unseen] = ~np.isnan(values[:, unseen]).all(axis=0)
+        strays: dict[int, tuple[int, str]] = {}
+        for row, column, cell in texts:
+            if column < width and numbers[row] and not self._has_numbers[column]:
+                self._is_text[column] = True  # sparse remarks, of which the opening rows had none
+            else:
+                strays.setdefault(row, (column, cell))
+        return numbers, strays
+
+    def _end_of_numbers(
+        self,
+        found: Scan,
+        lines: np.ndarray,
+        numbers: np.ndarray,
+        strays: dict[int, tuple[int, str]],
+    ) -> int:
+        """The row at which the footer begins. Raises for text that is no footer."""
+        end = 0 if self._footer else min(strays, default=len(lines))
+        if end == len(lines):
+            return end
+        if self._footer is None:
+            column, cell = strays[end]
+            error = self._stray_error(int(lines[end]), column, cell)
+            if numbers[end] and (column > 0 or self._outline.in_sections):
+                raise error
+            self._footer = _Footer(int(lines[end]), cell[:80], error)
+        footer = self._footer
+        if self._outline.in_sections:
+            # The next section opens with its title and then its rate, each alone in a row.
+            if numbers[end + 1 : end + 2].sum() > 1:
+                raise footer.error
+            return end
+        full = numbers > self._outline.usual_cells / 2
+        footer.rows += len(lines) - end
+        footer.summary_rows += int(full[end:].sum())
+        if (
+            footer.rows > limits.MAX_FOOTER_LINES
+            or footer.summary_rows > _MOST_SUMMARY_ROWS
+            or any(full[row] and row not in strays for row in range(end, len(lines)))
+        ):
+            raise footer.error
+        return end
+
+    def _stray_error(self, line: int, column: int, cell: str) -> InputError:
+        if column >= self._outline.width:
+            return InputError(
+                "ragged_table",
+                f"Line {line} has more cells than the table's {self._outline.width} columns "
+                f"({cell[:40]!r} is one too many). Correct or remove the line.",
+            )
+        name = self._names[column][:80]
+        other_mark = "." if self._decimal == "," else ","
+        advice = (
+            f"The decimal mark was taken to be {self._decimal!r}; use one mark throughout, or set "
+            "the reading option decimal."
+            if to_number(cell, other_mark) is not None
+            else "Correct it, or leave the cell empty if the sample is missing."
+        )
+        return InputError(
+            "text_in_numbers",
+            f"Line {line}, {f'channel {name}' if name else f'column {column + 1}'}: "
+            f"{cell[:40]!r} is not a number. {advice}",
+        )
+
+    def _keep_labels(self, text: bytes, found: Scan, keep: np.ndarray) -> None:
+        if not self._is_text[0] or len(self._lines) + len(keep) > limits.MAX_CHANNELS:
+            return
+        firsts = {row: span for row, _, *span in found.others[found.others[:, 1] == 0].tolist()}
+        self._row_labels += [_cell(text, *firsts.get(row, (0, 0))) for row in keep.tolist()]
+
+    def _short_row_notices(self) -> list[Notice]:
+        short = np.concatenate(self._short_lines)
+        if not short.size:
+            return []
+        cause = (
+            f"Line {short[0]} has fewer cells than the {self._outline.usual_cells} of other rows"
+        )
+        if self._separator == " ":
+            raise InputError(
+                "ragged_table",
+                f"{cause}, and spaces do not show which is missing. Write NaN in its place.",
+            )
+        detail = f"{cause} ({short.size} such lines). The absent cells count as missing samples."
+        return [Notice("short_rows", detail)]
+
+
+def _cell(text: bytes, start: int, end: int) -> str:
+    # Ctrl-Z ends some files from DOS and its heirs; zeros pad those of a logger that lost power.
+    cell = text[start:end].decode().strip().strip("\x1a\0")
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell

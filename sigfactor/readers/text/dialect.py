@@ -1,0 +1,81 @@
+"""Finds a table's separator, and splits its opening lines into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from clevercsv import Detector
+
+from sigfactor.errors import InputError
+from sigfactor.readers.table.cells import STAMP, Row
+
+_SAMPLE_LINES = 8
+_SAMPLE_CHARS = 160
+_DECLARED = re.compile(r'"?sep=([,;\t| ])', re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|\bna?n?\b", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\d]")
+_QUOTED = re.compile(r'"[^"]*"')
+_OTHER_THAN_COMMA = re.compile(r"1[;\t| ]+1")
+_COMMENT_SIGN = re.compile(r"^\s*(?:#+|%+|//) +(?=\S)|^#(?=[^\W\d]{1,40}[\s,;])")
+# Between aligned columns, a unit in brackets belongs to the name before it.
+_WORD = re.compile(r'"([^"]*)"|([^\s(\[]\S*(?: [(\[][^\s()\[\]]{1,12}[)\]])?|\S+)')
+
+
+def looks_numeric(line: str) -> bool:
+    """A first guess, made before the separator is known, that a line holds samples."""
+    words, numbers = _NUMBER.subn("", line[:_SAMPLE_CHARS])
+    return numbers > 0 and 3 * numbers >= len(_LETTER.findall(words))
+
+
+def find_separator(lines: Sequence[str], numeric: Sequence[str]) -> str:
+    """The separator of the `numeric` ones among `lines`. A space means any run of white space."""
+    if declared := _DECLARED.match(lines[0]):
+        return declared[1]
+    filled = numeric or [line for line in lines if _NUMBER.search(line, endpos=_SAMPLE_CHARS)]
+    middle = max(len(filled) - _SAMPLE_LINES, 0) * 2 // 3  # away from both header and footer
+    shapes = [_shape(line) for line in filled[middle : middle + _SAMPLE_LINES]]
+    # Where something else parts the numbers, a comma can only be the decimal mark.
+    parted = sum(bool(_OTHER_THAN_COMMA.search(shape)) for shape in shapes) > len(shapes) / 2
+    dialect = Detector().detect("\n".join(shapes), delimiters=list("\t;| " if parted else "\t;|, "))
+    return str((dialect and dialect.delimiter) or "\t")  # one column needs none
+
+
+def _shape(line: str) -> str:
+    """The line with each value as `1` and no padding, which leaves the sniffer less to misjudge."""
+    shape = _NUMBER.sub("1", STAMP.sub("1", _QUOTED.sub("1", line[:_SAMPLE_CHARS].rstrip("\n"))))
+    shape = re.sub(r"(?<=[^\W\d]) (?=[^\W\d])", "", shape.replace('"', ""))
+    return re.sub(r" *([,;\t|]) *| ( *)", lambda match: match[1] or " ", shape.strip(" "))
+
+
+def split_rows(lines: Sequence[str], separator: str) -> list[Row]:
+    """One row for each line. A cell with a line break in it leaves an empty row behind."""
+    lines = ["" if _DECLARED.match(line) else _COMMENT_SIGN.sub("", line, 1) for line in lines]
+    if separator == " ":
+        return _split_aligned(lines)
+    rows: list[Row] = []
+    reader = csv.reader(
+        (line.rstrip("\n") + " " for line in lines), delimiter=separator, skipinitialspace=True
+    )
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            rows += [[] for _ in range(reader.line_num - len(rows))]
+    except csv.Error as error:
+        raise InputError(
+            "not_a_table",
+            f"Line {len(rows) + 1} cannot be split into cells ({error}). Check that its quotes "
+            "are closed and that the file is a table of numbers.",
+        ) from error
+    return rows
+
+
+def _split_aligned(lines: Sequence[str]) -> list[Row]:
+    rows = [[quoted or word for quoted, word in _WORD.findall(line)] for line in lines]
+    widths = Counter(len(row) for row in rows[-20:] if row)
+    width = max(widths, key=widths.__getitem__, default=0)
+    for index, line in enumerate(lines):
+        # Names may hold single spaces where wider ones part the columns.
+        if len(rows[index]) > width == len(wide := re.split(r"\s{2,}|\t", line.strip())):
+            rows[index] = wide
+    return rows

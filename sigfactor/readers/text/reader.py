@@ -1,0 +1,139 @@
+"""Text tables, plain or gzipped: CSV, TSV, aligned columns, and vendors' exports."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from sigfactor.errors import InputError, Notice
+from sigfactor.readers.limits import MAX_HEADER_LINES
+from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.table import vicon
+from sigfactor.readers.table.assemble import assemble
+from sigfactor.readers.table.cells import find_decimal, kind_of
+from sigfactor.readers.table.outline import find_outline
+from sigfactor.readers.text.block import BlockReader
+from sigfactor.readers.text.decode import Text, open_text
+from sigfactor.readers.text.dialect import find_separator, looks_numeric, split_rows
+from sigfactor.recording import Recording
+
+# The header is judged against this many rows of numbers, or fewer if they are very long.
+_OPENING_ROWS = 48
+_OPENING_CHARS = 2**20
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
+_LETTERS = re.compile(r'[\s"#*]*[^\W\d]')
+_WHOLE_PART = "+-0123456789"
+
+
+def matches(head: bytes) -> bool:
+    return True
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    with open_text(path) as text:
+        pieces = text.pieces()
+        lines, numeric, rest = _opening(pieces)
+        separator = find_separator(lines, numeric)
+        if separator == "," and _is_one_column(lines, numeric, options):
+            separator = ";"
+        rows = split_rows(lines, separator)
+        if not rest and not lines[-1].endswith("\n") and len(numeric) > 2:
+            rows.pop()  # it may be cut off
+        section = vicon.find_section(rows)
+        outline = section.outline if section else find_outline(rows, spaced=separator == " ")
+        cells = (cell for row in rows[outline.first_row :] for cell in row[:64])
+        decimal = options.decimal or find_decimal(cells, separator)
+        names = [column.name for column in section.columns] if section else outline.names
+
+        reader = BlockReader(outline, names, separator, decimal)
+        body = chain(["".join(lines[outline.first_row :]) + rest], pieces)
+        cut = _feed(reader, body, separator, text)
+    block = reader.finish()
+    if cut:
+        detail = (
+            f"The file is cut off after line {block.line_of(-1)}. What came before was read; "
+            "upload it again if there should be more."
+        )
+        block = replace(block, warnings=[Notice("short_file", detail), *block.warnings])
+    return assemble("text", outline, section, block, options)
+
+
+def _opening(pieces: Iterator[str]) -> tuple[list[str], list[str], str]:
+    """The first lines, those of them that look like samples, and the rest of their last piece."""
+    lines: list[str] = []
+    numeric: list[str] = []
+    size = 0
+    for piece in pieces:
+        start = 0
+        while start < len(piece):
+            enough = len(numeric) >= (_OPENING_ROWS if size < _OPENING_CHARS else 3)
+            if (
+                enough
+                or len(lines) >= MAX_HEADER_LINES + _OPENING_ROWS
+                or size > 64 * _OPENING_CHARS
+            ):
+                return lines, numeric, piece[start:]
+            end = piece.find("\n", start) + 1 or len(piece)
+            lines.append(piece[start:end])
+            if looks_numeric(lines[-1]):
+                numeric.append(lines[-1].rstrip("\n"))
+            size += end - start
+            start = end
+    if not any(line.strip() for line in lines):
+        raise InputError("empty_file", "The file holds no text. Export or upload it again.")
+    return lines, numeric, ""
+
+
+def _is_one_column(lines: Sequence[str], numeric: Sequence[str], options: ReadOptions) -> bool:
+    """`1,5` on every line is one column with decimal commas, or two of whole numbers."""
+    rows = [line.strip() for line in numeric]
+    rows = rows[1:] if rows and not _DECIMAL_COMMA.fullmatch(rows[0]) else rows
+    if not rows or sum(bool(_DECIMAL_COMMA.fullmatch(row)) for row in rows) < 0.9 * len(rows):
+        return False
+    if options.decimal:
+        return options.decimal == ","
+    above = [line for line in lines[: [*map(str.strip, lines)].index(rows[0])] if line.strip()]
+    if above:
+        return len(split_rows(above[-1:], ",")[0]) == 1
+    raise InputError(
+        "ambiguous_decimal",
+        f"A line such as {rows[0][:40]!r} may be one number with a decimal comma, or two whole "
+        'numbers. Set the reading option decimal to "," for one, or "." for two.',
+    )
+
+
+def _feed(reader: BlockReader, pieces: Iterator[str], separator: str, text: Text) -> bool:
+    """Pass on every whole line. Returns whether the file was cut off."""
+    whole = ""
+    for piece in pieces:
+        end = piece.rfind("\n") + 1
+        if end:
+            whole = piece[:end]
+            reader.feed(whole)
+        if reader.finished:
+            return False
+        if last := piece[end:].rstrip("\0\x1a"):
+            before = [line for line in whole.rsplit("\n", 21)[-21:] if line.strip()]
+            if text.cut_off or (before and _is_cut(last, before, separator)):
+                return True
+            reader.feed(f"{last}\n")
+    return text.cut_off
+
+
+def _is_cut(line: str, before: Sequence[str], separator: str) -> bool:
+    """Whether a last line that lacks its newline is less than the lines before it."""
+    if not line.strip() or (_LETTERS.match(line) and not _LETTERS.match(before[-1])):
+        return False  # a footer
+    last = split_rows([line], separator)[0]
+    rows = [row for row in split_rows(before, separator) if row]
+    if not rows or len(last) != len(rows[-1]):
+        return bool(rows) and len(last) < len(rows[-1])
+    ends = [row[-1] for row in rows if kind_of(row[-1]) == "number"]
+    if len(ends) < len(rows) - 1 or not ends or last[-1].isalpha():
+        return False
+    if line.count('"') % 2 or not last[-1][-1:].isdigit():
+        return True
+    # Where every number has as many decimals, one with fewer has lost some.
+    tails = {len(cell.lstrip(_WHOLE_PART)) for cell in ends}
+    return len(ends) >= 8 and len(tails) == 1 and len(last[-1].lstrip(_WHOLE_PART)) < tails.pop()
