@@ -1,0 +1,174 @@
+"""Picks the muscles out of a recording, and tells how far they have been processed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.analyses.synergies.labels import says_emg, stated_other_use
+from sigfactor.analyses.synergies.looks import FEWEST_SAMPLES, Look, look_at
+from sigfactor.analyses.synergies.spec import Exclusion, InputKind, Reason, SynergiesSpec
+from sigfactor.analyses.synergies.timeline import Track, tracks_of
+from sigfactor.errors import InputError, Notice, listing
+from sigfactor.recording import Recording
+from sigfactor.threads import parallel_map
+
+FEWEST_MUSCLES = 3
+MOST_CHANNELS = 1024
+
+_REASONS: dict[Reason, str] = {
+    "not_emg": "described as other sensors",
+    "dead": "constant or empty",
+    "trigger": "triggers or switches",
+    "slow_signal": "slow signals, unlike the EMG",
+    "mostly_missing": "mostly missing",
+    "hum_only": "only mains hum",
+    "noise_only": "only noise",
+}
+
+Candidates = Sequence[tuple[Track, Look]]
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    kind: InputKind
+    tracks: list[Track]
+    excluded: list[Exclusion]
+    warnings: list[Notice]
+
+
+def choose_muscles(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> Choice:
+    """If the caller has `chosen` the channels, their names, units and kinds are not judged."""
+    _require_size(recording)
+    tracks, excluded = [], []
+    for track in (track for stream in recording.streams for track in tracks_of(stream)):
+        if not chosen and (use := stated_other_use(track.channel)):
+            excluded.append(_exclusion(track, "not_emg", use))
+        else:
+            tracks.append(track)
+
+    live = []
+    for track, look in zip(tracks, parallel_map(look_at, tracks), strict=True):
+        if look.shape == "dead":
+            excluded.append(_exclusion(track, "dead", "it is constant or has no samples"))
+        elif look.shape == "trigger":
+            excluded.append(_exclusion(track, "trigger", "it only switches between two levels"))
+        else:
+            live.append((track, look))
+    require_enough([track.channel.name for track, _ in live], excluded)
+
+    detected = _detect_kind(live)
+    kind = detected if spec.input_kind == "auto" else spec.input_kind
+    fast = sum(look.shape == "fast" for _, look in live)
+    if kind in ("envelope", "finished"):
+        muscles = _smooth_muscles(live, excluded, exclude_noise=spec.exclude_noise)
+    elif spec.input_kind != "auto" and fast < FEWEST_MUSCLES:
+        muscles = [track for track, _ in live]
+    else:
+        muscles = _fast_muscles(live, excluded)
+    warnings = []
+    if kind != detected and {kind, detected} != {"envelope", "finished"}:
+        detail = f"The data looks like {detected} input, but is treated as {kind}, as asked."
+        warnings.append(Notice("input_kind_differs", detail))
+    require_enough([track.channel.name for track in muscles], excluded)
+    return Choice(kind, muscles, excluded, warnings)
+
+
+def require_enough(muscles: Sequence[str], excluded: Sequence[Exclusion]) -> None:
+    if len(muscles) >= FEWEST_MUSCLES:
+        return
+    found = f"{len(muscles)} usable ({listing(muscles)})" if muscles else "none"
+    reasons = {exclusion.reason for exclusion in excluded}
+    advice = "Record more muscles."
+    if reasons & {"dead", "mostly_missing", "hum_only", "noise_only"}:
+        advice = "Check the electrodes, and that the right channels were exported."
+    elif reasons:
+        advice = (
+            "If any of those are muscles, name them in the reading option channels, and check "
+            "the rate and input_kind."
+        )
+    raise InputError(
+        "too_few_muscles",
+        f"Synergies need at least {FEWEST_MUSCLES} muscles, and the recording has {found}. "
+        + (f"Left out: {summarise(excluded)}. " if excluded else "")
+        + advice,
+    )
+
+
+def summarise(excluded: Sequence[Exclusion]) -> str:
+    names = defaultdict(list)
+    for exclusion in excluded:
+        names[exclusion.reason].append(exclusion.channel)
+    return "; ".join(f"{_REASONS[why]} ({listing(names[why], most=8)})" for why in names)
+
+
+def _require_size(recording: Recording) -> None:
+    channels = sum(len(stream.channels) for stream in recording.streams)
+    if channels > MOST_CHANNELS:
+        raise InputError(
+            "too_many_channels",
+            f"The recording has {channels} channels, and synergies takes {MOST_CHANNELS} at most. "
+            "Check the reading option layout, or pick some with channels.",
+        )
+    samples = max(stream.samples for stream in recording.streams)
+    if samples < FEWEST_SAMPLES:
+        raise InputError(
+            "too_short",
+            f"The recording has only {samples} samples. Give at least one whole movement.",
+        )
+
+
+def _detect_kind(live: Candidates) -> InputKind:
+    fast = [(track, look) for track, look in live if look.shape == "fast"]
+    smooth = [track for track, look in live if look.shape == "slow" and look.one_sided]
+    if all(track.stream.rate_hz is None for track, _ in live):
+        return "finished" if 2 * len(smooth) > len(live) else "raw"
+    # Idle inputs beside envelopes are fast, and forces beside raw EMG can be one-sided. Bursts,
+    # and failing those the names, tell which set holds the muscles.
+    fast_are_muscles = sum(look.bursts for _, look in fast) >= 2 or (
+        any(says_emg(track.channel) for track, _ in fast)
+        and not any(says_emg(track.channel) for track in smooth)
+    )
+    if len(smooth) > len(fast) and not fast_are_muscles:
+        return "envelope"
+    one_sided = sum(look.one_sided for _, look in fast)
+    if 2 * one_sided > len(fast) and np.median([look.rectified for _, look in fast]) > 0.3:
+        return "rectified"
+    return "raw"
+
+
+def _fast_muscles(live: Candidates, excluded: list[Exclusion]) -> list[Track]:
+    rates = [track.stream.require_rate() for track, look in live if look.shape == "fast"]
+    muscles = []
+    for track, look in live:
+        rate_hz = track.stream.require_rate()
+        if look.shape == "slow":
+            detail = f"{look.slow_share:.0%} of its power lies under 20 Hz, unlike raw EMG"
+            excluded.append(_exclusion(track, "slow_signal", detail))
+        elif rate_hz < min(500, max(rates) / 2):
+            detail = f"it is sampled at {rate_hz:g} Hz, beside EMG at {max(rates):g} Hz"
+            excluded.append(_exclusion(track, "slow_signal", detail))
+        else:
+            muscles.append(track)
+    return muscles
+
+
+def _smooth_muscles(
+    live: Candidates, excluded: list[Exclusion], *, exclude_noise: bool
+) -> list[Track]:
+    muscles = []
+    for track, look in live:
+        if not look.one_sided:
+            detail = "it swings below zero, as an envelope cannot"
+            excluded.append(_exclusion(track, "not_emg", detail))
+        elif exclude_noise and look.shape == "fast" and not look.bursts:
+            detail = "it is steady noise beside smooth envelopes"
+            excluded.append(_exclusion(track, "noise_only", detail))
+        else:
+            muscles.append(track)
+    return muscles
+
+
+def _exclusion(track: Track, reason: Reason, detail: str) -> Exclusion:
+    return Exclusion(channel=track.channel.name, reason=reason, detail=detail)

@@ -1,0 +1,148 @@
+"""Turns one channel into an envelope: hum, band-pass, heartbeat, rectification, low-pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.analyses.synergies.looks import hump_db
+from sigfactor.analyses.synergies.spec import InputKind, SynergiesSpec
+from sigfactor.analyses.synergies.timeline import Columns, Track
+from sigfactor.dsp.dropouts import with_dropouts
+from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.dsp.heartbeat import find_heartbeats, subtract_beats
+from sigfactor.dsp.hum import Hum, find_hum
+from sigfactor.dsp.runs import bridged
+from sigfactor.dsp.spectra import Spectra, liveliest_segments, periodograms
+from sigfactor.errors import InputError
+
+_HIGHEST_EDGE = 0.45  # of the sampling rate
+_HEARTBEAT_EDGE_HZ = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    """The filters that suit a recording's kind and rate."""
+
+    kind: InputKind
+    spec: SynergiesSpec
+    band_high_hz: float
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """One channel at the columns, in its own unit, with NaN where it is missing."""
+
+    envelope: np.ndarray
+    peaks: np.ndarray  # the envelope's highest value within each column
+    level: np.ndarray  # the mean of the rectified signal, before the low-pass
+    hump_db: float  # see `looks.hump_db`
+    hum: Hum | None
+    heartbeat: bool
+    missing_share: float  # a dropout so brief that the low-pass spans it does not count
+
+
+def chain_for(kind: InputKind, spec: SynergiesSpec, rate_hz: float) -> Chain:
+    """Fit the spec to the lowest rate among the muscles."""
+    highest_hz = _HIGHEST_EDGE * rate_hz
+    if kind == "raw" and highest_hz < min(spec.band_high_hz, 2 * spec.band_low_hz):
+        raise InputError(
+            "rate_too_low",
+            f"At {rate_hz:g} Hz the data holds little above band_low_hz ({spec.band_low_hz:g} Hz). "
+            "Check the rate, lower band_low_hz, or set input_kind if the data is not raw EMG.",
+        )
+    if kind != "envelope" and spec.lowpass_hz > highest_hz:
+        raise InputError(
+            "rate_too_low",
+            f"At {rate_hz:g} Hz, lowpass_hz can be {highest_hz:g} at most. Lower it, or check "
+            "the rate.",
+        )
+    return Chain(kind, spec, min(spec.band_high_hz, highest_hz))
+
+
+def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
+    """Missing samples are bridged for the filters' sake, and have no weight in the envelope."""
+    x, rate_hz = track.samples(), track.stream.require_rate()
+    missing = ~np.isfinite(x)
+    absent_share = np.count_nonzero(missing) / len(x)
+    if chain.kind != "envelope":
+        missing = with_dropouts(missing, x, rate_hz)
+    x = bridged(x, missing)
+    unit = max(x.max(), -x.min()) or 1.0  # keeps every square within range
+    x /= unit
+
+    hum, heartbeat, hump = None, False, np.nan
+    if chain.kind == "raw":
+        if hum := _hum_in(x, missing, chain, rate_hz):
+            x = bridged(x - hum.wave(len(x)), missing)
+        hump = _hump_db(x, rate_hz)
+        x, heartbeat = _band_pass(x, chain, rate_hz)
+        np.abs(x, out=x)
+    if missing.any():
+        x[missing] = np.nan
+    envelope = x if chain.kind == "envelope" else _low_pass(x, chain.spec, rate_hz)
+    at_columns = _sample(envelope, x, columns.count, rate_hz / columns.rate_hz)
+    envelope, peaks, level = np.maximum(at_columns, 0) * unit
+    missing_share = max(absent_share, float(np.isnan(envelope).mean()))
+    return Trace(envelope, peaks, level, hump, hum, heartbeat, missing_share)
+
+
+def _low_pass(x: np.ndarray, spec: SynergiesSpec, rate_hz: float) -> np.ndarray:
+    """Low-pass the samples that are there. A hole stays NaN unless the filter spans it.
+
+    Even reflection keeps the ends level. Odd reflection would tie each to one noisy sample.
+    """
+    sections = butterworth(spec.lowpass_order, rate_hz, below_hz=spec.lowpass_hz)
+    pad = int(3 * rate_hz / spec.lowpass_hz)
+    missing = np.isnan(x)
+    if not missing.any():
+        return zero_phase(sections, x, pad=pad, reflect="even")
+    weight = zero_phase(sections, ~missing, pad=pad, reflect="even")
+    weight[weight < np.where(missing, 0.55, 0.3)] = np.nan
+    return np.asarray(zero_phase(sections, np.nan_to_num(x), pad=pad, reflect="even") / weight)
+
+
+def _hum_in(x: np.ndarray, missing: np.ndarray, chain: Chain, rate_hz: float) -> Hum | None:
+    mains_hz = chain.spec.mains_hz
+    if mains_hz == 0:
+        return None
+    nominal_hz = (50.0, 60.0) if mains_hz is None else (mains_hz,)
+    return find_hum(x, rate_hz, nominal_hz=nominal_hz, top_hz=chain.band_high_hz, valid=~missing)
+
+
+def _hump_db(x: np.ndarray, rate_hz: float) -> float:
+    each = periodograms(liveliest_segments(x, round(rate_hz / 4), most=32), rate_hz)
+    return float(hump_db(Spectra(each.hertz, each.power.mean(axis=0)[None]), rate_hz)[0])
+
+
+def _band_pass(x: np.ndarray, chain: Chain, rate_hz: float) -> tuple[np.ndarray, bool]:
+    """The filtered signal, and whether a heartbeat was taken out of it."""
+    spec = chain.spec
+
+    def above(low_hz: float) -> np.ndarray:
+        band = butterworth(spec.band_order, rate_hz, above_hz=low_hz, below_hz=chain.band_high_hz)
+        return zero_phase(band, x, pad=6 * len(band) + 3, reflect="odd")
+
+    passed = above(spec.band_low_hz)
+    beats = find_heartbeats(passed, rate_hz) if spec.remove_heartbeat else None
+    if beats is None:
+        return passed, False
+    if spec.band_low_hz < _HEARTBEAT_EDGE_HZ < chain.band_high_hz / 2:
+        passed = above(_HEARTBEAT_EDGE_HZ)
+    return subtract_beats(passed, beats, rate_hz), True
+
+
+def _sample(envelope: np.ndarray, rectified: np.ndarray, count: int, step: float) -> np.ndarray:
+    """The rows of a `Trace`, for `count` columns of `step` samples. The channel may end early."""
+    filled = min(count, int(len(envelope) / step + 1e-6))
+    starts = (np.arange(filled) * step + 0.5).astype(int)
+    centres = np.clip((np.arange(filled) + 0.5) * step - 0.5, 0, len(envelope) - 1)
+    before = centres.astype(int)
+    after = np.ceil(centres).astype(int)
+    if (holes := np.isnan(rectified)).any():
+        rectified = np.where(holes, np.nan_to_num(envelope), rectified)
+    rows = np.full((3, count), np.nan)
+    rows[0, :filled] = envelope[before] + (centres - before) * (envelope[after] - envelope[before])
+    rows[1, :filled] = np.fmax.reduceat(envelope, starts)
+    rows[2, :filled] = np.add.reduceat(rectified, starts) / np.diff(starts, append=len(rectified))
+    rows[:, np.isnan(rows[0])] = np.nan
+    return rows

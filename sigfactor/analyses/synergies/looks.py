@@ -1,0 +1,115 @@
+"""What a channel's signal looks like, before any processing."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sigfactor.analyses.synergies.timeline import Track
+from sigfactor.dsp.dropouts import with_dropouts
+from sigfactor.dsp.quantiles import quantiles
+from sigfactor.dsp.runs import blocks_of, bridged
+from sigfactor.dsp.spectra import Spectra, liveliest_segments, periodograms
+
+FEWEST_SAMPLES = 10
+EMG_BAND_HZ = (40.0, 150.0)
+EMG_OVER_NOISE_DB = 4.0
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    # fast: like raw or rectified EMG, or like noise. slow: like an envelope or a force.
+    shape: Literal["dead", "trigger", "fast", "slow"]
+    slow_share: float = 0.0  # of the power over 2 Hz, the part under 20 Hz
+    one_sided: bool = False  # it hardly goes below zero
+    rectified: float = 0.0  # from -1 to 1: how surely its mean rises when its spread does
+    bursts: bool = False  # its spread changes threefold
+
+
+def look_at(track: Track) -> Look:
+    x, rate_hz = track.samples(), track.stream.rate_hz
+    missing = ~np.isfinite(x)
+    seen = x[~missing] if missing.any() else x
+    if len(seen) < FEWEST_SAMPLES:
+        return Look("dead")
+    low, high = seen.min(), seen.max()
+    if high - low <= 1e-12 * max(high, -low):
+        return Look("dead")
+    x /= max(high, -low)
+    seen = x[~missing] if missing.any() else x
+    if rate_hz is None:
+        return _look_without_rate(seen)
+    if _has_two_levels(seen):
+        return Look("trigger")
+
+    missing = with_dropouts(missing, x, rate_hz)
+    segments = liveliest_segments(bridged(x, missing), round(rate_hz), most=24)
+    spectra = periodograms(segments, rate_hz)
+    slow, fast = spectra.band(2, 20).sum(), spectra.band(20, 450).sum()
+    slow_share = float((slow + 1e-30) / (slow + fast + 1e-30))
+    one_sided = _is_one_sided(segments.ravel())
+    rectified, bursts = _spread(segments.ravel(), max(4, round(0.05 * rate_hz)))
+
+    body, knee = _level(spectra, *EMG_BAND_HZ), _level(spectra, 15, 30)
+    broad = body > 0.1 * knee
+    # Movement artefact can outweigh a muscle, but it leaves the hump of EMG standing.
+    humped = (body > 0.25 * knee) & (hump_db(spectra, rate_hz) >= EMG_OVER_NOISE_DB)
+    is_fast = (
+        slow_share < 0.5
+        or humped.mean() > 0.5
+        or (one_sided and rectified > 0.3 and slow_share < 0.9 and broad.mean() > 0.5)
+    )
+    return Look("fast" if is_fast else "slow", slow_share, one_sided, rectified, bursts)
+
+
+def hump_db(spectra: Spectra, rate_hz: float) -> np.ndarray:
+    """How far each spectrum stands above its own top end, in the band where EMG is strongest.
+
+    The top end stays inside the amplifier's band. NaN where the rate is too low to tell.
+    """
+    if rate_hz < 500:
+        return np.full(len(spectra.power), np.nan)
+    top = _level(spectra, min(400, 0.4 * rate_hz), 450)
+    return np.asarray(10 * np.log10((_level(spectra, *EMG_BAND_HZ) + 1e-60) / (top + 1e-60)))
+
+
+def _level(spectra: Spectra, low_hz: float, high_hz: float) -> np.ndarray:
+    """The median over the band, which lines of hum do not move."""
+    band = spectra.band(low_hz, high_hz)
+    return np.asarray(quantiles(band, 0.5)[0]) if band.size else np.zeros(len(band))
+
+
+def _look_without_rate(x: np.ndarray) -> Look:
+    """Unsmoothed EMG is jagged and comes in bursts, even where an offset keeps it positive."""
+    x = x[: 1 << 20]
+    one_sided, (_, bursts) = _is_one_sided(x), _spread(x, 100)
+    is_fast = np.diff(x).var() > 0.2 * x.var() and (bursts or not one_sided)
+    return Look("fast" if is_fast else "slow", one_sided=one_sided, bursts=bursts)
+
+
+def _is_one_sided(x: np.ndarray) -> bool:
+    low, high = quantiles(x, 0.01, 0.99)
+    return bool(-low <= 0.3 * high)
+
+
+def _spread(x: np.ndarray, size: int) -> tuple[float, bool]:
+    blocks = blocks_of(x, size)
+    if len(blocks) < 4:
+        return 0.0, False
+    spread = blocks.std(axis=1)
+    together = np.sign(np.diff(blocks.mean(axis=1)) * np.diff(spread))
+    low, high = quantiles(spread, 0.05, 0.95)
+    return float(together.sum() / max(1, np.count_nonzero(together))), bool(high > 3 * low)
+
+
+def _has_two_levels(x: np.ndarray) -> bool:
+    """Nearly all samples sit at the bottom or the top, and more at each than in between."""
+    low, high = x.min(), x.max()
+    margin = 0.1 * (high - low)
+    bottom, top = np.count_nonzero(x < low + margin), np.count_nonzero(x > high - margin)
+    between = len(x) - bottom - top
+    if between > 0.2 * min(bottom, top):
+        return False
+    # A dropout or a huge spike also makes two levels, but the signal lives on at one of them.
+    level = x[x < low + margin] if bottom > top else x[x > high - margin]
+    return not _spread(level[: 1 << 20], 50)[1] or bool(np.ptp(level) == 0 and between == 0)

@@ -1,0 +1,135 @@
+"""Finds the moments and the channels that would mislead a fit: artefacts, rest, noise and hum.
+
+All of it is judged on envelopes smoothed at 6 Hz, whatever the caller's low-pass, because the
+limits here hold for that cut-off.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
+from scipy.signal import find_peaks
+
+from sigfactor.analyses.synergies.conditioning import Trace
+from sigfactor.analyses.synergies.looks import EMG_OVER_NOISE_DB
+from sigfactor.analyses.synergies.spec import Exclusion, Reason
+from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.dsp.quantiles import quantiles
+from sigfactor.dsp.runs import bridged, widened
+
+FLAT_CONTRAST = 3.0
+NOISE_CONTRAST = 2.2
+
+_SMOOTHING_HZ = 6.0
+_NEAR_ACTIVITY_S = 0.5
+_LEAST_ACTIVITY_S = 0.2  # less is a click in the noise
+_BURSTS_APART_S = 0.6
+_NEIGHBOURS = 4  # bursts on each side that show what is usual
+_SPIKE_S = 0.02
+_LONGEST_SPIKE_S = 0.1
+_SPIKE_RATIO = 2.5
+_SURGE_RATIO = 3.5
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """One channel's level of activity at the columns. Where it is missing, it is at its floor."""
+
+    smooth: np.ndarray
+    sharp: np.ndarray  # over 20 ms
+    seen: np.ndarray
+    floor: float
+
+
+def activity_of(trace: Trace, rate_hz: float) -> Activity:
+    seen = ~np.isnan(trace.level)
+    if not seen.any():
+        return Activity(np.zeros(len(seen)), np.zeros(len(seen)), seen, 0.0)
+    smooth = level = bridged(trace.level, ~seen)
+    if rate_hz > 4 * _SMOOTHING_HZ:
+        sections = butterworth(2, rate_hz, below_hz=_SMOOTHING_HZ)
+        smooth = np.maximum(zero_phase(sections, level, pad=int(rate_hz / 2), reflect="even"), 0)
+    sharp = uniform_filter1d(level, max(1, round(_SPIKE_S * rate_hz)))
+    floor = float(quantiles(smooth[seen], 0.05)[0])
+    return Activity(np.where(seen, smooth, floor), np.where(seen, sharp, floor), seen, floor)
+
+
+def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.ndarray:
+    """The columns spoilt by a burst that towers over the muscle's neighbouring bursts.
+
+    A spike is too brief for a contraction. A longer surge counts only if it is abrupt or the other
+    bursts are regular, since in a single movement one contraction may rightly dwarf the rest.
+    """
+    sharp = activity.sharp
+    apart = max(1, round(_BURSTS_APART_S * rate_hz))
+    peaks = find_peaks(np.pad(sharp, 1), distance=apart)[0] - 1
+    active = peaks[sharp[peaks] > 4 * activity.floor]
+    peaks = active if len(active) > _NEIGHBOURS else peaks
+    heights, spoilt = sharp[peaks], np.zeros(len(sharp), dtype=bool)
+    if len(peaks) < 2:
+        return spoilt
+
+    width = min(len(peaks), 2 * _NEIGHBOURS + 1)
+    first = np.clip(np.arange(len(peaks)) - _NEIGHBOURS, 0, len(peaks) - width)
+    lower, usual, upper = quantiles(heights[first[:, None] + np.arange(width)], 0.2, 0.5, 0.7)
+    for index in np.flatnonzero(heights > _SPIKE_RATIO * usual):
+        peak, height = peaks[index], heights[index]
+        ratio = height / (usual[index] + 1e-6 * height)
+        start = max(0, peak - apart)
+        high = start + np.flatnonzero(sharp[start : peak + apart] > max(height / 6, usual[index]))
+        near = high[np.abs(high - peak) <= apart / 3]
+        regular = upper[index] < 1.7 * lower[index]
+        abrupt = (sharp[high] > height / 2.5).mean() > 0.85
+        is_surge = len(active) > _NEIGHBOURS and ratio > _SURGE_RATIO and len(high) < apart
+        if len(near) <= _LONGEST_SPIKE_S * rate_hz:
+            high = near
+        elif not (is_surge and (regular or abrupt)):
+            continue
+        # The low-pass spreads it until its response has died down to a small share of a burst.
+        margin = round(np.log(5 * ratio) / (4.4 * lowpass_hz) * rate_hz)
+        core = high[sharp[high] > 2 * usual[index]]
+        spoilt[max(0, core[0] - margin) : core[-1] + margin + 1] = True
+    return spoilt
+
+
+def find_rest(activities: list[Activity], usable: np.ndarray, rate_hz: float) -> np.ndarray:
+    """The columns far from any activity. A recording with no activity has no rest either.
+
+    Activity is one muscle at a good share of its peak, or two in a burst of any size.
+    """
+    near = round(_NEAR_ACTIVITY_S * rate_hz)
+    votes = np.zeros(len(usable), dtype=np.int32)
+    for activity in activities:
+        smooth = activity.smooth
+        floor = np.maximum(activity.floor, minimum_filter1d(smooth, 2 * near + 1))
+        strong = max(FLAT_CONTRAST * activity.floor, 0.3 * smooth.max(where=usable, initial=0))
+        votes += smooth > FLAT_CONTRAST * floor
+        votes += 2 * (smooth > strong)
+    active = (votes >= 2) & usable
+    if active.sum() < max(1, _LEAST_ACTIVITY_S * rate_hz):
+        return np.zeros_like(active)
+    return ~widened(active, near)
+
+
+def contrast(activity: Activity, usable: np.ndarray) -> float:
+    """The envelope's 95th percentile over its 5th. Noise gives about 2, a working muscle over 4."""
+    low, high = quantiles(activity.smooth[usable & activity.seen], 0.05, 0.95)
+    return float(high / (low + 1e-6 * high)) if high else 1.0
+
+
+def judge(name: str, trace: Trace, contrast: float) -> Exclusion | None:
+    """Exclude a channel of hum or noise. A tonic muscle is flat too, but has EMG's spectrum."""
+
+    def excluded(reason: Reason, detail: str) -> Exclusion:
+        return Exclusion(channel=name, reason=reason, detail=detail)
+
+    flat, hum = contrast < FLAT_CONTRAST, trace.hum
+    if hum and (hum.unsteady_share > 0.8 or hum.share > (0.9 if flat else 0.999)):
+        return excluded("hum_only", "it holds little but mains hum, as a loose electrode does")
+    if flat and trace.hump_db < EMG_OVER_NOISE_DB:
+        return excluded(
+            "noise_only",
+            f"its envelope is flat (p95/p5 is {contrast:.1f}) and so is its spectrum "
+            f"({trace.hump_db:.1f} dB from the EMG band to the top)",
+        )
+    return None
