@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sigfactor.analyses.nmf.spec import HIGHEST_DEFAULT_RANK, CurvePoint, FitSpec, RankPicks
-from sigfactor.errors import InputError
+from sigfactor.errors import InputError, Notice
 
 # On three points the elbow is the middle one, whatever the data.
 _FEWEST_POINTS = 4
@@ -13,9 +13,10 @@ _STRAIGHT_MSE = 1e-4
 _EXACT = 1e-5  # a fit is exact within this of a VAF of 1
 
 
-def ranks_to_fit(spec: FitSpec, channels: int, samples: int) -> range:
+def ranks_to_fit(spec: FitSpec, shape: tuple[int, ...], live_channels: int) -> range:
     """`rank` alone, or the sweep. The sweep ends early where the matrix allows no more."""
-    limit = min(channels, samples)
+    channels, samples = shape
+    limit, live = min(shape), min(live_channels, samples)
     lowest = spec.rank or spec.min_rank
     if lowest > limit:
         raise InputError(
@@ -24,7 +25,7 @@ def ranks_to_fit(spec: FitSpec, channels: int, samples: int) -> range:
             f"{samples} samples allow at most {limit}. Lower it, or check the reading options "
             "channels and layout.",
         )
-    usual = min(max(limit - round(limit / 4), _FEWEST_POINTS), HIGHEST_DEFAULT_RANK)
+    usual = min(max(live - round(live / 4), _FEWEST_POINTS), live, HIGHEST_DEFAULT_RANK)
     if usual < lowest:
         usual = lowest + _FEWEST_POINTS - 1
     return range(lowest, min(spec.rank or spec.max_rank or usual, limit) + 1)
@@ -32,6 +33,36 @@ def ranks_to_fit(spec: FitSpec, channels: int, samples: int) -> range:
 
 def pick_ranks(curve: Sequence[CurvePoint], spec: FitSpec) -> RankPicks:
     return RankPicks(vaf=_threshold(curve, spec), elbow=_elbow(curve), linear_fit=_straight(curve))
+
+
+def choose_rank(
+    curve: Sequence[CurvePoint], picks: RankPicks, spec: FitSpec
+) -> tuple[int, list[Notice]]:
+    """The pick of the spec's rule; failing that, of the `vaf` rule; failing that, the top rank."""
+    if rank := spec.rank or getattr(picks, spec.rank_rule):
+        return rank, []
+    notices, top = [], curve[-1]
+    if spec.rank_rule != "vaf":
+        notices.append(
+            Notice(
+                "rank_rule_undecided",
+                f"The {spec.rank_rule} rule needs a curve of {_FEWEST_POINTS} or more ranks that "
+                f"bends, and cannot judge ranks {curve[0].rank} to {top.rank}. The vaf rule was "
+                "used instead.",
+            )
+        )
+    if picks.vaf is None:
+        each = f" with {spec.channel_vaf_floor:g} in each channel" if spec.channel_vaf_floor else ""
+        notices.append(
+            Notice(
+                "no_rank_meets_rule",
+                f"No rank from {curve[0].rank} to {top.rank} reaches a VAF of "
+                f"{spec.vaf_threshold:g}{each}. The result is that of rank {top.rank}, with "
+                f"{top.vaf:.3f} overall and {top.lowest_channel_vaf:.3f} in the worst channel. "
+                "Raise max_rank, or choose a rank from the curve.",
+            )
+        )
+    return picks.vaf or top.rank, notices
 
 
 def _threshold(curve: Sequence[CurvePoint], spec: FitSpec) -> int | None:

@@ -10,7 +10,7 @@ from sigfactor.models import Model
 HIGHEST_RANK = 256
 HIGHEST_DEFAULT_RANK = 16
 
-RankRule = Literal["vaf", "elbow", "linear_fit"]
+Baseline = Literal["auto", "subtract", "keep"]
 
 
 class FitSpec(Spec):
@@ -31,7 +31,7 @@ class FitSpec(Spec):
         description="The highest rank of the sweep. By default three quarters of the channels, "
         f"but at least 4 (or all of fewer channels) and at most {HIGHEST_DEFAULT_RANK}.",
     )
-    rank_rule: RankRule = Field(
+    rank_rule: Literal["vaf", "elbow", "linear_fit"] = Field(
         "vaf",
         description="`vaf`: the lowest rank that reaches `vaf_threshold` and `channel_vaf_floor`. "
         "`elbow`: the sharpest bend of the VAF curve. `linear_fit`: the lowest rank from which "
@@ -102,7 +102,7 @@ class NmfSpec(FitSpec):
         0.75, ge=0, le=1, description=FitSpec.model_fields["channel_vaf_floor"].description
     )
     loss: Literal["frobenius"] = Field("frobenius", description="The sum of squared errors.")
-    baseline: Literal["auto", "subtract", "keep"] = Field(
+    baseline: Baseline = Field(
         "auto",
         description="Whether each channel's minimum is subtracted before the fit. `auto` does so "
         "where the minima dwarf the variation above them, and would pass for a perfect fit.",

@@ -1,13 +1,19 @@
 """Fits a range of ranks and picks one."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from sigfactor.analyses.nmf.rules import pick_ranks, ranks_to_fit
-from sigfactor.analyses.nmf.spec import CurvePoint, FitSpec, RankPicks
+from sigfactor.analyses.nmf.prepare import prepare
+from sigfactor.analyses.nmf.rules import choose_rank, pick_ranks, ranks_to_fit
+from sigfactor.analyses.nmf.spec import Baseline, CurvePoint, FitSpec, RankPicks
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import Notice
+from sigfactor.solvers.nmf.fit import Fitter, Settings
+from sigfactor.solvers.nmf.result import Fit
+
+_KEPT_BYTES = 2**24  # of H over all ranks; beyond that, the chosen rank is fitted again
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,32 +29,88 @@ class Sweep:
     curve: list[CurvePoint]  # one point only, if the spec gives `rank`
     picks: RankPicks
     warnings: list[Notice]
+    baseline: np.ndarray | None  # what was subtracted from each channel
 
 
-def sweep_ranks(V: np.ndarray, spec: FitSpec, progress: Progress = lambda done: None) -> Sweep:
-    """Fit V = W H at the spec's ranks. V is (channels, samples), with NaN for a missing sample."""
-    ranks, seen = ranks_to_fit(spec, *V.shape), ~np.isnan(V)
-    rng, fits, curve = np.random.default_rng(spec.seed), {}, []
+def sweep_ranks(
+    V: np.ndarray,
+    spec: FitSpec,
+    progress: Progress = lambda done: None,
+    *,
+    names: Sequence[str] | None = None,
+    baseline: Baseline = "keep",
+) -> Sweep:
+    """Fit V = W H at the spec's ranks. V is (channels, samples), with NaN for a missing sample.
+
+    `names` are the channels' names, for messages.
+    """
+    names = names or [f"channel {i}" for i in range(len(V))]
+    prepared = prepare(V, names, baseline, sweeping=spec.rank is None)
+    warnings, subtracted = prepared.warnings, prepared.baseline
+    ranks = ranks_to_fit(spec, V.shape, int(np.count_nonzero(prepared.matrix.channel_energy)))
+    settings = Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
+    fitter = Fitter(prepared.matrix, settings, ranks[-1])
+
+    keep_all = 4 * sum(ranks) * max(V.shape) <= _KEPT_BYTES
+    fits: dict[int, Fit] = {}
+    curve: list[CurvePoint] = []
     for rank in ranks:
-        W, H = rng.random((len(V), rank)), rng.random((rank, V.shape[1])) * np.nanmean(V) / rank
-        for _ in range(150):
-            X = V if seen.all() else np.where(seen, V, W @ H)
-            for A, B, Y in ((W, H, X), (H.T, W.T, X.T)):
-                gram, target = A.T @ A, A.T @ Y
-                for k in range(rank):
-                    B[k] = np.maximum(B[k] + (target[k] - gram[k] @ B) / (gram[k, k] + 1e-30), 0)
-        errors, norms = np.nansum((V - W @ H) ** 2, axis=1), np.linalg.norm(W, axis=0) + 1e-30
-        each = 1 - errors / np.nansum(V**2, axis=1)
-        vaf = 1 - errors.sum() / np.nansum(V**2)
-        r2 = 1 - errors.sum() / np.nansum((V - np.nanmean(V)) ** 2)
-        H[:, ~seen.any(axis=0)] = np.nan
-        fits[rank] = W / norms, H * norms[:, None], vaf, r2, each
-        curve.append(
-            CurvePoint(
-                rank=rank, vaf=vaf, r2=r2, lowest_channel_vaf=np.nanmin(each), converged=True
+        if not keep_all:
+            fits.clear()
+        fits[rank] = fitter.fit(rank)
+        curve.append(_curve_point(rank, fits[rank]))
+        progress(sum(ranks[: len(curve)]) / sum(ranks))
+
+    picks = pick_ranks(curve, spec)
+    rank, notices = choose_rank(curve, picks, spec)
+    if rank not in fits:
+        fits.clear()
+        fits[rank] = fitter.fit(rank)
+    fit = fits[rank]
+    del fitter, prepared  # make room for H
+    W, H = fit.factors()
+    return Sweep(
+        rank=rank,
+        W=W,
+        H=H,
+        vaf=fit.vaf,
+        r2=fit.r2,
+        channel_vaf=fit.channel_vaf,
+        converged=fit.converged,
+        iterations=fit.iterations,
+        curve=curve,
+        picks=picks,
+        warnings=[*warnings, *notices, *_doubts(fit, W, spec)],
+        baseline=subtracted,
+    )
+
+
+def _curve_point(rank: int, fit: Fit) -> CurvePoint:
+    return CurvePoint(
+        rank=rank,
+        vaf=fit.vaf,
+        r2=fit.r2,
+        lowest_channel_vaf=float(np.fmin.reduce(fit.channel_vaf)),
+        converged=fit.converged,
+    )
+
+
+def _doubts(fit: Fit, W: np.ndarray, spec: FitSpec) -> list[Notice]:
+    notices, rank = [], W.shape[1]
+    if not fit.converged:
+        notices.append(
+            Notice(
+                "not_converged",
+                f"The fit at rank {rank} was still changing after {spec.max_iter} iterations. "
+                "Raise max_iter or tol.",
             )
         )
-        progress(len(curve) / len(ranks))
-    picks = pick_ranks(curve, spec)
-    rank = getattr(picks, spec.rank_rule) or picks.vaf or ranks[-1]
-    return Sweep(rank, *fits[rank], True, 150, curve, picks, [])
+    if empty := int((~W.any(axis=0)).sum()):
+        notices.append(
+            Notice(
+                "empty_components",
+                f"{empty} of the {rank} components came out empty, and are zero in W and H. "
+                f"The fit uses a rank of {rank - empty}.",
+            )
+        )
+    return notices

@@ -1,0 +1,1 @@
+"""Euclidean NMF: `matrix.pack` lays the data out and `fit.Fitter` factorises it."""

@@ -1,0 +1,89 @@
+"""A field of starts, which are all fitted to one matrix."""
+
+import numpy as np
+
+from sigfactor.solvers.nmf.iteration import (
+    BEST,
+    LATEST,
+    WORKING,
+    finish_iteration,
+    iterate_starts,
+    prepare_pass,
+)
+from sigfactor.solvers.nmf.layout import ALS, GROUP, STATE, STRIP, TINY, aligned_zeros
+from sigfactor.solvers.nmf.matrix import Strips
+from sigfactor.solvers.nmf.passes import update_activations
+from sigfactor.threads import parallel_map, thread_count
+
+_THREAD_WORK = 10_000_000  # multiply-adds that repay handing work to another thread
+
+
+class Field:
+    """`starts` is (starts, rank, rows): each a W^T. The first iteration derives H from it."""
+
+    def __init__(self, strips: Strips, starts: np.ndarray, algorithm: int) -> None:
+        count, rank, rows = starts.shape
+        self.strips = strips
+        self.states = np.zeros(count, STATE)
+        self.states["algorithm"] = algorithm
+        self.H = aligned_zeros((count, len(strips.V), rank, STRIP), np.float32)
+        self._pushes = aligned_zeros((count, len(strips.V), rank, STRIP // 2), np.uint32)
+        self._weights = aligned_zeros((count, 3, rank, -(-rows // GROUP) * GROUP), np.float64)
+        lengths = np.sqrt((starts * starts).sum(axis=2, keepdims=True))
+        self._weights[:, :, :, :rows] = (starts / np.maximum(lengths, TINY))[:, None]
+        self._pass_work = strips.columns * rank * (2 * rows + 2 * rank)
+
+    @property
+    def Wt(self) -> np.ndarray:
+        """Each start's W^T, to go with its H."""
+        return self._weights[:, LATEST, :, : self.strips.rows]
+
+    def run(self, chosen: np.ndarray, until: int, tol: float) -> None:
+        """Iterate the chosen starts until they converge or have had `until` iterations in all."""
+        threads = thread_count()
+        if len(chosen) == 1 and (parts := min(threads, self._pass_work // _THREAD_WORK)) > 1:
+            self._run_split(int(chosen[0]), until, tol, parts)
+            return
+        data = self.strips
+        arrays = self._weights, self.H, self._pushes, self.states
+        work = self._pass_work * until * len(chosen)
+        parts = max(min(threads, len(chosen), work // _THREAD_WORK), 1)
+        parallel_map(
+            lambda some: iterate_starts(
+                data.V, data.holes, data.means, data.energy, *arrays, some, until, tol
+            ),
+            [chosen[part::parts].copy() for part in range(parts)],
+        )
+
+    def finish(self, start: int, max_iter: int, tol: float) -> None:
+        """Run one start to its end."""
+        alone, state = np.array([start]), self.states[start]
+        self.run(alone, max_iter, tol)
+        if state["algorithm"] == ALS and state["loss"] > state["best_loss"]:
+            # Its loss can rise, so repeat its best iteration.
+            self._weights[start, WORKING] = self._weights[start, BEST]
+            iteration, converged = state["iteration"], state["converged"]
+            state["converged"] = False
+            self.run(alone, iteration + 1, tol)
+            state["iteration"], state["converged"] = iteration, converged
+
+    def _run_split(self, start: int, until: int, tol: float, parts: int) -> None:
+        """`iterate_starts` for one start, with each pass shared among threads."""
+        data, weights, state = self.strips, self._weights[start], self.states[start]
+        _, rank, padded = weights.shape
+        shapes = (data.rows, rank + 1), (rank, data.rows), (rank, rank), (rank, rank)
+        forms = [np.zeros(shape, np.float32) for shape in shapes]
+        forms[0][:, rank] = data.means
+        products = np.zeros((parts, rank, padded + rank))
+        step = -(-len(data.V) // parts)
+
+        def update(part: int) -> float:
+            own = slice(part * step, (part + 1) * step)
+            arrays = data.V[own], data.holes[own], self.H[start, own], self._pushes[start, own]
+            products[part] = 0
+            return update_activations(*arrays, *forms, state, products[part])
+
+        while state["iteration"] < until and not state["converged"]:
+            prepare_pass(weights, state, *forms)
+            filled = sum(parallel_map(update, range(parts)))
+            finish_iteration(weights, state, products.sum(axis=0), data.energy, filled, tol)

@@ -1,0 +1,221 @@
+"""What happens between two passes: the update of W, the step size and the test for convergence.
+
+The extrapolation follows Ang and Gillis (2019), "Accelerating nonnegative matrix factorization
+algorithms using extrapolation".
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import boolean, float32, float64, int64, uint32, void
+
+from sigfactor.jit import kernel
+from sigfactor.solvers.nmf.lanes import at_least, load, store, total, zeros
+from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, MULT, TINY, WINDOW, State
+from sigfactor.solvers.nmf.passes import update_activations
+
+# The versions of W that a start keeps.
+WORKING, LATEST, BEST = range(3)
+
+_NOISE = 1e-7  # of the loss, from float32
+_RIDGE = 1e-6
+
+
+@kernel()
+def _dot(A: np.ndarray, a: int, B: np.ndarray, b: int) -> float:
+    sums = zeros(A, GROUP)
+    for i in range(0, A.shape[1], GROUP):
+        sums += load(A, (a, i), GROUP) * load(B, (b, i), GROUP)
+    return float(total(sums))
+
+
+@kernel()
+def _mix(weights: np.ndarray, k: int, A: np.ndarray, i: int) -> Any:
+    """A group of channels of weights[k] @ A."""
+    row = zeros(A, GROUP)
+    for j in range(len(A)):
+        row += load(A, (j, i), GROUP) * weights[k, j]
+    return row
+
+
+@kernel()
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for k in range(len(target)):
+        for i in range(0, target.shape[1], GROUP):
+            store(target, (k, i), load(source, (k, i), GROUP))
+
+
+@kernel()
+def _invert(A: np.ndarray) -> None:
+    """Invert a Gram matrix in place, with a ridge. Its empty rows stay empty."""
+    size = len(A)
+    for k in range(size):
+        A[k, k] = A[k, k] * (1 + _RIDGE) if A[k, k] > TINY else 1 / TINY
+    for k in range(size):
+        pivot, A[k, k] = 1 / A[k, k], 1
+        for j in range(size):
+            A[k, j] *= pivot
+        for i in range(size):
+            if i != k:
+                factor, A[i, k] = A[i, k], 0
+                for j in range(size):
+                    A[i, j] -= factor * A[k, j]
+
+
+@kernel(
+    void(float64[:, :, ::1], State, float32[:, ::1], float32[:, ::1], *[float32[:, ::1]] * 2),
+)
+def prepare_pass(
+    weights: np.ndarray,
+    state: Any,
+    W: np.ndarray,
+    Wt: np.ndarray,
+    gram: np.ndarray,
+    inverse: np.ndarray,
+) -> None:
+    """Give the pass the working W in the forms that it needs."""
+    working, rank = weights[WORKING], len(Wt)
+    exact = np.empty((rank, rank))
+    for k in range(rank):
+        for i in range(len(W)):
+            W[i, k] = Wt[k, i] = working[k, i]
+        for j in range(k + 1):
+            gram[k, j] = gram[j, k] = exact[k, j] = exact[j, k] = _dot(working, k, working, j)
+    if state.iteration == 0 or state.algorithm == ALS:
+        _invert(exact)
+        for k in range(rank):
+            for j in range(rank):
+                inverse[k, j] = exact[k, j]
+
+
+@kernel()
+def _update_weights(W: np.ndarray, products: np.ndarray, gram: np.ndarray, algorithm: int) -> None:
+    """Improve W^T, given H V^T in `products` and `gram`, which is H H^T."""
+    rank = len(W)
+    if algorithm == HALS:
+        for i in range(0, W.shape[1], GROUP):
+            for _ in range(2):
+                for k in range(rank):
+                    if gram[k, k] > TINY:  # an empty row of H keeps its W, so that it can return
+                        lack = load(products, (k, i), GROUP) - _mix(gram, k, W, i)
+                        row = load(W, (k, i), GROUP) + lack * (1 / gram[k, k])
+                        store(W, (k, i), at_least(row, 0))
+        return
+    new, inverse = np.empty_like(W), gram.copy()
+    if algorithm == ALS:
+        _invert(inverse)
+    for k in range(rank):
+        for i in range(0, W.shape[1], GROUP):
+            row = load(W, (k, i), GROUP)
+            if algorithm == MULT:
+                row = row * load(products, (k, i), GROUP) / (_mix(gram, k, W, i) + TINY)
+                row = at_least(row, TINY)
+            elif gram[k, k] > TINY:
+                row = at_least(_mix(inverse, k, products, i), 0)
+            store(new, (k, i), row)
+    _copy(new, W)
+
+
+@kernel()
+def _extrapolate(W: np.ndarray, latest: np.ndarray, state: Any, rose: bool) -> None:
+    """Lengthen the steps while the loss falls; when it rises, drop the momentum."""
+    if state.iteration == 0:
+        state.beta, state.ceiling = 0.5, 1.0
+    elif rose:
+        state.ceiling, state.beta = state.beta, state.beta / 1.5
+    else:
+        state.beta = min(state.ceiling, 1.05 * state.beta)
+        state.ceiling = min(1.0, 1.01 * state.ceiling)
+    state.rewind, state.push = rose, state.beta
+    push = 0.0 if rose or state.iteration == 0 else state.beta
+    for k in range(len(W)):
+        for i in range(0, W.shape[1], GROUP):
+            row = load(W, (k, i), GROUP)
+            store(W, (k, i), at_least(row + (row - load(latest, (k, i), GROUP)) * push, 0))
+            store(latest, (k, i), row)
+
+
+@kernel(void(float64[:, :, ::1], State, float64[:, ::1], float64, float64, float64))
+def finish_iteration(
+    weights: np.ndarray, state: Any, products: np.ndarray, energy: float, filled: float, tol: float
+) -> None:
+    """Update W from what the pass left in `products`, and plan the next pass.
+
+    Leaves in `weights[LATEST]` the W that goes with the pass's H.
+    """
+    W, latest = weights[WORKING], weights[LATEST]
+    rank, padded = W.shape
+    gram = np.empty((rank, rank))
+    for k in range(rank):
+        for j in range(k + 1):
+            gram[k, j] = gram[j, k] = products[k, padded + j]
+    _update_weights(W, products, gram, state.algorithm)
+
+    error = energy + filled  # |V - W H|^2 = |V|^2 - 2 <W, V H^T> + <W, W H H^T>
+    for k in range(rank):
+        for i in range(0, padded, GROUP):
+            gradient = _mix(gram, k, W, i) - load(products, (k, i), GROUP) * 2
+            error += total(gradient * load(W, (k, i), GROUP))
+    loss = error / energy
+
+    if state.iteration == 0 or loss < state.best_loss:
+        state.best_loss = loss
+        if state.algorithm == ALS:
+            _copy(latest, weights[BEST])  # the W that this iteration began with
+    if state.algorithm == HALS:
+        _extrapolate(W, latest, state, state.iteration > 0 and loss > state.loss + _NOISE)
+    else:
+        _copy(W, latest)
+
+    state.loss = state.recent[state.iteration % (WINDOW + 1)] = loss
+    state.iteration += 1
+    lowest = highest = loss
+    for earlier in state.recent:
+        lowest, highest = min(lowest, earlier), max(highest, earlier)
+    state.converged = state.iteration > WINDOW and highest - lowest < tol
+
+
+@kernel(
+    void(
+        float32[:, :, ::1],
+        boolean[::1],
+        float64[::1],
+        float64,
+        float64[:, :, :, ::1],
+        float32[:, :, :, ::1],
+        uint32[:, :, :, ::1],
+        State[::1],
+        int64[::1],
+        int64,
+        float64,
+    )
+)
+def iterate_starts(
+    V: np.ndarray,
+    holes: np.ndarray,
+    means: np.ndarray,
+    energy: float,
+    weights: np.ndarray,
+    H: np.ndarray,
+    pushes: np.ndarray,
+    states: np.ndarray,
+    chosen: np.ndarray,
+    until: int,
+    tol: float,
+) -> None:
+    """Run each chosen start on this thread, to convergence or to iteration `until`."""
+    channels, rank, padded = V.shape[1], weights.shape[2], weights.shape[3]
+    W, Wt = np.empty((channels, rank + 1), np.float32), np.empty((rank, channels), np.float32)
+    gram, inverse = np.empty((rank, rank), np.float32), np.empty((rank, rank), np.float32)
+    products = np.empty((rank, padded + rank))
+    for i in range(channels):
+        W[i, rank] = means[i]
+    for start in chosen:
+        own, state = weights[start], states[start]
+        while state.iteration < until and not state.converged:
+            prepare_pass(own, state, W, Wt, gram, inverse)
+            products.fill(0)
+            filled = update_activations(
+                V, holes, H[start], pushes[start], W, Wt, gram, inverse, state, products
+            )
+            finish_iteration(own, state, products, energy, filled, tol)
