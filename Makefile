@@ -1,0 +1,45 @@
+# Each target first installs what it needs into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(shell command -v uv 2>/dev/null)
+INSTALL := $(if $(UV),$(UV) pip install --quiet --python $(BIN)/python,$(BIN)/python -m pip install --quiet)
+
+.PHONY: serve test lint bench pins
+
+serve: .venv/installed
+	@exec $(BIN)/sigfactor serve $(ARGS)
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Needs uv. Run it after changing the dependencies in pyproject.toml.
+PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+pins:
+	$(PIN) --output-file requirements.txt
+	$(PIN) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
+
+.venv/created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "sigfactor needs Python 3.11 or later. Name one: make PYTHON=python3.12"; exit 1; }
+	@$(if $(UV),$(UV) venv --quiet --allow-existing --python "$$(command -v $(PYTHON))" .venv,$(PYTHON) -m venv .venv) || \
+		{ echo "No virtual environment could be made. On Debian or Ubuntu: apt install python3-venv"; exit 1; }
+	@touch $@
+
+.venv/installed: requirements.txt pyproject.toml | .venv/created
+	@echo "Installing sigfactor into .venv"
+	@$(INSTALL) --requirement requirements.txt --editable .
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	@echo "Installing the development tools into .venv"
+	@$(INSTALL) --requirement requirements-dev.txt
+	@touch $@

@@ -1,0 +1,1 @@
+"""The `sigfactor` command. Commands import what they need as they run, so help is quick."""

@@ -1,0 +1,1 @@
+"""Each route names its inputs, makes one call and shapes the answer."""

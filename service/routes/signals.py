@@ -1,0 +1,74 @@
+"""Uploaded files."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import FileResponse
+
+from api_schemas.pages import PageOf, PageQuery
+from api_schemas.signals import SignalView
+from service.auth import Tenant
+from service.backend import Store
+from service.downloads import BINARY, download
+from service.openapi import DOWNLOAD, SIGNAL_BODY
+from service.problems import problems
+from service.submission import IdempotencyKey
+from service.uploads import MAX_NAME_LENGTH, receive
+from store.blobs import signal_key
+from store.errors import Conflict, Invalid, Malformed, NotFound, Stalled, TooLarge
+
+router = APIRouter(prefix="/v1/signals", tags=["signals"])
+
+
+@router.post(
+    "",
+    status_code=201,
+    openapi_extra=SIGNAL_BODY,
+    responses=problems(Malformed, Stalled, Conflict, TooLarge),
+)
+async def upload_signal(
+    request: Request,
+    response: Response,
+    tenant: Tenant,
+    store: Store,
+    name: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH)] = None,
+    idempotency_key: IdempotencyKey = None,
+) -> SignalView:
+    """Store a file: the raw body, or the multipart field `file`."""
+    async with receive(request, store, file_parts=["file"], text_parts=[]) as form:
+        if len(form.uploads) != 1:
+            raise Invalid("invalid_request", "file: the form must hold exactly one file.")
+    upload = form.uploads[0].model_copy(update={"name": name} if name else None)
+    signal = await store.signals.create(tenant, upload, idempotency_key)
+    response.headers["Location"] = f"/v1/signals/{signal.id}"
+    return SignalView.from_record(signal)
+
+
+@router.get("")
+async def list_signals(
+    tenant: Tenant, store: Store, query: Annotated[PageQuery, Query()]
+) -> PageOf[SignalView]:
+    """List uploads, newest first."""
+    page = await store.signals.page(tenant, query.window())
+    return PageOf[SignalView](items=list(map(SignalView.from_record, page.items)), next=page.next)
+
+
+@router.get("/{signal_id}", responses=problems(NotFound))
+async def get_signal(signal_id: str, tenant: Tenant, store: Store) -> SignalView:
+    """Describe an upload. The analysis `inspect` tells what is in it."""
+    return SignalView.from_record(await store.signals.get(tenant, signal_id))
+
+
+@router.get(
+    "/{signal_id}/content", response_class=FileResponse, responses=DOWNLOAD | problems(NotFound)
+)
+async def download_signal(signal_id: str, tenant: Tenant, store: Store) -> FileResponse:
+    """The file, as it was uploaded."""
+    signal = await store.signals.get(tenant, signal_id)
+    return download(store, signal_key(signal.id), signal.name or signal.id, BINARY, signal.sha256)
+
+
+@router.delete("/{signal_id}", status_code=204, responses=problems(NotFound, Conflict))
+async def erase_signal(signal_id: str, tenant: Tenant, store: Store) -> None:
+    """Erase an upload, unless an unfinished job needs it. Ended jobs keep their results."""
+    await store.signals.erase(tenant, signal_id)

@@ -1,0 +1,1 @@
+"""Settings, records in Redis, and blobs."""

@@ -1,0 +1,56 @@
+"""The Celery app that carries job ids to workers. The job's record decides everything else."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Literal, get_args
+
+import celery
+import kombu.exceptions
+import redis
+
+from store.connection import SOCKET_TIMEOUT_S, redis_url
+from store.settings import Settings
+
+Queue = Literal["short", "long"]
+QUEUES: tuple[Queue, ...] = get_args(Queue)
+RUN_JOB = "sigfactor.run_job"
+SWEEP = "sigfactor.sweep"
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]  # these would override the address given here
+        self.app = celery.Celery("sigfactor", broker=_broker_url(redis_url(settings)))
+        self.app.conf.update(
+            accept_content=["json"],
+            task_ignore_result=True,
+            # Leases are the only source of retries, so Celery keeps no unacknowledged messages.
+            task_acks_late=False,
+            broker_transport_options={"ack_emulation": False, "socket_timeout": SOCKET_TIMEOUT_S},
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+            task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+        )
+
+    def send_jobs(self, messages: Iterable[tuple[str, Queue]]) -> None:
+        """Blocks. The records are already stored, so the reaper makes up for a failure here."""
+        for job_id, queue in messages:
+            if not self.send(RUN_JOB, job_id, queue):
+                return
+
+    def send(self, task: str, argument: str, queue: Queue) -> bool:
+        with suppress(redis.RedisError, kombu.exceptions.OperationalError):
+            self.app.send_task(task, [argument], queue=queue, ignore_result=True)
+            return True
+        return False
+
+
+def _broker_url(url: str) -> str:
+    """Kombu spells a socket and its database differently, and checks no certificate unless told."""
+    if url.startswith("unix://"):
+        return "redis+socket" + url.removeprefix("unix").replace("?db=", "?virtual_host=")
+    if url.startswith("rediss://") and "ssl_cert_reqs" not in url:
+        return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+    return url

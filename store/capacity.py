@@ -1,0 +1,56 @@
+"""Whether the service can take new work."""
+
+import time
+
+import redis.asyncio
+
+from store.blobs import Blobs
+from store.broker import QUEUES
+from store.errors import Unavailable
+from store.scripts import AsyncScripts
+from store.settings import MIB, Settings
+
+_REDIS_FULL_SHARE = 0.9  # what is left lets the accepted jobs store their results
+_RECHECK_S = 1.0
+
+
+class Capacity:
+    def __init__(self, db: redis.asyncio.Redis, blobs: Blobs, settings: Settings) -> None:
+        self._db = db
+        self._scripts = AsyncScripts(db)
+        self._blobs = blobs
+        self._floor = settings.min_free_disk_bytes
+        self._redis_fine_until = 0.0
+
+    def require_disk(self, incoming_bytes: int = 0) -> None:
+        """Redis exits when it cannot write, so the disk must never come close to full."""
+        if self._blobs.free_bytes() - incoming_bytes < self._floor:
+            raise Unavailable(
+                "storage_low",
+                f"The service keeps {self._floor // MIB} MiB of disk free and has no room for "
+                "this. Erase signals or jobs, or ask the operator for more space.",
+            )
+
+    async def require_room(self, incoming_bytes: int = 0) -> None:
+        self.require_disk(incoming_bytes)
+        if time.monotonic() < self._redis_fine_until:
+            return
+        memory = await self._db.info("memory")
+        if 0 < _REDIS_FULL_SHARE * memory["maxmemory"] < memory["used_memory"]:
+            raise redis_full()
+        self._redis_fine_until = time.monotonic() + _RECHECK_S
+
+    async def require_workers(self) -> None:
+        workers = await self._scripts.run("workers", queues=QUEUES)
+        if queues := [queue for queue in QUEUES if not workers[queue]]:
+            raise Unavailable(
+                "no_worker",
+                f"No worker is ready for {' or '.join(queues)} jobs. Jobs are accepted and wait.",
+            )
+
+
+def redis_full() -> Unavailable:
+    return Unavailable(
+        "storage_low",
+        "Redis is close to its memory limit. Erase jobs, or ask the operator to raise maxmemory.",
+    )

@@ -1,0 +1,81 @@
+"""A worker's hold on its jobs. Only the holder of the current token can end one."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import redis
+
+from sigfactor.errors import Notice
+from store.broker import QUEUES, Broker, Queue
+from store.records import JobRecord
+from store.scripts import Scripts
+
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    """A job that one of this worker's children claimed."""
+
+    pid: int
+    job_id: str
+    token: int
+    current: bool  # false once it is cancelled, erased, failed or given to another worker
+    running_s: float
+
+
+class Leases:
+    def __init__(self, db: redis.Redis, broker: Broker, worker: str, lease_s: float) -> None:
+        self._db = db
+        self._broker = broker
+        self._scripts = Scripts(db)
+        self._worker = worker
+        self._lease_s = lease_s
+
+    # For a child.
+
+    def claim(self, job_id: str) -> JobRecord | None:
+        """None if the message is a duplicate, or the job has ended."""
+        answer = self._run("claim", id=job_id, pid=os.getpid())
+        return JobRecord.model_validate(answer["record"]) if "record" in answer else None
+
+    def report_progress(self, job: JobRecord, done: float) -> None:
+        self._run("progress", id=job.id, token=job.token, done=f"{done:.3f}")
+
+    def finish(
+        self, job: JobRecord, status: Literal["succeeded", "failed"], fields: Mapping[str, str]
+    ) -> bool:
+        """False if the job is no longer ours."""
+        answer = self._run(
+            "finish", id=job.id, token=job.token, pid=os.getpid(), status=status, fields=fields
+        )
+        return bool(answer["accepted"])
+
+    # For the keeper.
+
+    def renew(self) -> list[Holding]:
+        return [Holding(**holding) for holding in self._run("renew")["holdings"]]
+
+    def retry(self, holding: Holding) -> None:
+        self._run("revoke", id=holding.job_id, token=holding.token)
+
+    def hand_back(self, holding: Holding) -> None:
+        """Queue the job again without counting the attempt."""
+        self._run("revoke", id=holding.job_id, token=holding.token, unspent=True)
+
+    def fail(self, holding: Holding, error: Notice) -> None:
+        self._run("revoke", id=holding.job_id, token=holding.token, error=asdict(error))
+
+    def forget(self, holding: Holding) -> None:
+        self._db.hdel(f"held:{self._worker}", str(holding.pid))
+
+    def reap(self) -> None:
+        self._run("reap", queues=QUEUES)
+
+    def announce(self, queue: Queue, slots: int, alive_s: float) -> None:
+        self._run("presence", queue=queue, slots=slots, alive_s=alive_s)
+
+    def _run(self, script: str, /, **args: Any) -> dict[str, Any]:
+        answer = self._scripts.run(script, worker=self._worker, lease_s=self._lease_s, **args)
+        self._broker.send_jobs(answer["send"])
+        return answer

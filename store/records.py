@@ -1,0 +1,108 @@
+"""Signals and jobs as they are stored. Each is one Redis hash, whose nested values are JSON."""
+
+import secrets
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Json
+
+from sigfactor.analyses.base import Role
+from sigfactor.errors import Notice
+from store.broker import Queue
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Timestamp = Annotated[
+    datetime, BeforeValidator(lambda seconds: datetime.fromtimestamp(float(seconds), UTC))
+]
+SIGNAL_PREFIX = "sig_"
+JOB_PREFIX = "job_"
+# A result too large for Redis is kept beside the artifacts under this name.
+OVERFLOW = "result.json"
+
+
+def new_id(prefix: str) -> str:
+    return prefix + secrets.token_hex(16)
+
+
+def record_key(object_id: str) -> str:
+    return f"record:{object_id}"
+
+
+class Stored(BaseModel):
+    """Specs, options and results stay plain JSON, so a later version opens them as they were."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Upload(Stored):
+    """A file that is safely in the blob store."""
+
+    id: str
+    name: str | None = None
+    bytes: int
+    sha256: str
+
+    def fields(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self if value is not None}
+
+
+class SignalRecord(Upload):
+    created: Timestamp
+
+
+class JobInput(Stored):
+    role: Role
+    options: dict[str, Any]
+    signal: Upload
+
+
+class Submission(Stored):
+    inputs: list[JobInput]
+    spec: dict[str, Any]
+    labels: dict[str, str]
+    measured_at: datetime | None
+
+
+class Artifact(Stored):
+    name: str
+    media_type: str
+    bytes: int
+    sha256: str
+
+
+class Findings(Stored):
+    result: dict[str, Any]
+    warnings: list[Notice]
+    read: list[Mapping[str, Any]]
+
+
+class Work(Stored):
+    """What a successful run left behind, and what it cost."""
+
+    artifacts: list[Artifact]
+    read_s: float
+    compute_s: float
+    write_s: float
+    versions: dict[str, str]
+
+
+class JobRecord(Stored):
+    id: str
+    tenant: str
+    status: Status
+    queue: Queue
+    submission: Json[Submission]
+    progress: float
+    attempts: int
+    token: int
+    created: Timestamp
+    started: Timestamp | None = None
+    ended: Timestamp | None = None
+    findings: Json[Findings] | None = None
+    work: Json[Work] | None = None
+    error: Json[Notice] | None = None
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status in ("queued", "running")

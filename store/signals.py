@@ -1,0 +1,33 @@
+"""A tenant's uploaded files."""
+
+from store.ledger import Ledger, Page, Window, idempotency
+from store.records import SIGNAL_PREFIX, SignalRecord, Upload
+
+
+class Signals:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    async def create(
+        self, tenant: str, upload: Upload, idempotency_key: str | None
+    ) -> SignalRecord:
+        fields = await self._ledger.create(
+            "create_signal",
+            [upload.id],
+            tenant=tenant,
+            id=upload.id,
+            fields=upload.fields(),
+            idempotency=idempotency(tenant, idempotency_key, upload.sha256),
+        )
+        return SignalRecord.model_validate(fields)
+
+    async def get(self, tenant: str, signal_id: str) -> SignalRecord:
+        return SignalRecord.model_validate(await self._ledger.get(tenant, SIGNAL_PREFIX, signal_id))
+
+    async def page(self, tenant: str, window: Window) -> Page[SignalRecord]:
+        page = await self._ledger.page(tenant, ["signals"], window)
+        return Page([SignalRecord.model_validate(fields) for fields in page.items], page.next)
+
+    async def erase(self, tenant: str, signal_id: str) -> None:
+        await self.get(tenant, signal_id)
+        await self._ledger.erase(tenant, [signal_id])

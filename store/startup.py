@@ -1,0 +1,117 @@
+"""Checks, before a process serves, that the store is ours and will keep what it is given."""
+
+import secrets
+import time
+from typing import Any
+
+import redis
+import structlog
+
+from store.blobs import SHARDS, Blobs
+from store.connection import OUTAGE, connect
+from store.errors import StartupError
+from store.settings import Settings
+
+FORMAT_VERSION = 1
+_STORE = "store"
+_MARKER = "store-id"
+
+log = structlog.get_logger()
+
+
+def open_blobs(settings: Settings) -> Blobs:
+    return Blobs(settings.data_dir / "blobs")
+
+
+def prepare_store(settings: Settings, *, patience_s: float = 30) -> None:
+    with connect(settings) as db:
+        _check_redis(db, _await_redis(db, patience_s))
+        blobs = open_blobs(settings)
+        try:
+            blobs.prepare()
+        except OSError as error:
+            raise StartupError(f"The data folder cannot be written: {error}") from error
+        _check_format(db)
+        _pair(db, blobs)
+
+
+def paired(db: redis.Redis, blobs: Blobs) -> bool:
+    """Whether this Redis holds the records of these blobs."""
+    marker = _marker(blobs)
+    return marker is not None and marker == db.hget(_STORE, "id")
+
+
+def _await_redis(db: redis.Redis, patience_s: float) -> dict[str, Any]:
+    deadline = time.monotonic() + patience_s
+    while True:
+        try:
+            db.exists(_STORE)
+            return db.info()
+        except redis.BusyLoadingError:
+            pass  # a large store may take longer than our patience, and is worth the wait
+        except redis.AuthenticationError as error:
+            raise StartupError("Redis refuses the password in SIGFACTOR_REDIS_URL.") from error
+        except OUTAGE as error:
+            if time.monotonic() > deadline:
+                raise StartupError(
+                    f"Redis does not answer: {error} Set SIGFACTOR_REDIS_URL, or use "
+                    "`sigfactor serve`, which starts a Redis of its own."
+                ) from error
+        time.sleep(0.05)
+
+
+def _check_redis(db: redis.Redis, info: dict[str, Any]) -> None:
+    if int(str(info["redis_version"]).partition(".")[0]) < 7:
+        raise StartupError(f"Redis 7 or later is needed; this is {info['redis_version']}.")
+    if info["maxmemory_policy"] != "noeviction":
+        raise StartupError(
+            f"Redis may evict jobs: its maxmemory-policy is {info['maxmemory_policy']}. "
+            "Set it to noeviction."
+        )
+    if not info["aof_enabled"]:
+        log.warning("a restart of Redis loses jobs: set appendonly yes and appendfsync always")
+    elif not _may_rewrite(db):
+        log.warning("Redis refuses BGREWRITEAOF, so erased records stay in its append-only file")
+
+
+def _may_rewrite(db: redis.Redis) -> bool:
+    """Queue the command in a transaction and discard it, so that Redis judges it unrun."""
+    with db.pipeline(transaction=False) as batch:
+        for command in ("MULTI", "BGREWRITEAOF", "DISCARD"):
+            batch.execute_command(command)
+        return not isinstance(batch.execute(raise_on_error=False)[1], redis.ResponseError)
+
+
+def _check_format(db: redis.Redis) -> None:
+    found = db.hget(_STORE, "format")
+    if found is None:
+        db.hset(_STORE, "format", FORMAT_VERSION)
+    elif int(found) > FORMAT_VERSION:
+        raise StartupError(
+            f"The store has format {int(found)}, and this version of sigfactor knows up to "
+            f"{FORMAT_VERSION}. Upgrade sigfactor."
+        )
+
+
+def _pair(db: redis.Redis, blobs: Blobs) -> None:
+    """Tie a new Redis to a new folder. With the wrong Redis, a sweep would erase every blob."""
+    if paired(db, blobs):
+        return
+    empty = not any(any(blobs.list(f"{shard}/")) for shard in SHARDS)
+    in_use = any(db.scan_iter("record:*", count=1000))
+    if not empty or in_use:
+        if paired(db, blobs):
+            return  # another process paired them meanwhile
+        raise StartupError(
+            f"Redis and the folder {blobs.root} do not belong to the same store. "
+            "Give SIGFACTOR_REDIS_URL and the data folder that were used together."
+        )
+    db.hsetnx(_STORE, "id", secrets.token_hex(16))
+    blobs.put(_MARKER, str(db.hget(_STORE, "id")).encode())
+
+
+def _marker(blobs: Blobs) -> str | None:
+    try:
+        return blobs.get(_MARKER).decode()
+    except FileNotFoundError:
+        return None

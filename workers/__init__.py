@@ -1,0 +1,1 @@
+"""The Celery workers. `python -m workers QUEUE SLOTS` runs one."""
