@@ -17,9 +17,9 @@ def with_dropouts(missing: np.ndarray, x: np.ndarray, rate_hz: float) -> np.ndar
 
 
 def _held_runs(x: np.ndarray, rate_hz: float) -> np.ndarray:
-    held = runs_of(x[1:] == x[:-1]) + np.array([0, 1])
+    held: np.ndarray = runs_of(x[1:] == x[:-1]) + np.array([0, 1])
     lengths = held[:, 1] - held[:, 0]
-    long = lengths >= max(_SHORTEST_SAMPLES, _SHORTEST_S * rate_hz)
+    long: np.ndarray = lengths >= max(_SHORTEST_SAMPLES, _SHORTEST_S * rate_hz)
     if not long.any():
         return held[long]
     live = x[~mask_of(held[long], len(x)) & np.isfinite(x)]
@@ -27,7 +27,7 @@ def _held_runs(x: np.ndarray, rate_hz: float) -> np.ndarray:
         return held[:0]
     # A converter with steps coarser than the noise often repeats a value by itself.
     if (lengths[~long] - 1).sum() > 0.2 * len(live):
-        return held[lengths >= _SHORTEST_IF_COARSE_S * rate_hz]
+        long = lengths >= _SHORTEST_IF_COARSE_S * rate_hz
     return held[long]
 
 

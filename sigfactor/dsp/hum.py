@@ -17,7 +17,7 @@ from sigfactor.dsp.runs import blocks_of
 
 _CYCLES = 3  # of the mains, in one block
 _SEARCH_BLOCKS = 96  # about five seconds, over which the frequency holds still
-_ZOOM = 4  # frequencies tried for each one that a segment resolves
+_ZOOM = 2  # frequencies tried for each one that a segment resolves
 _OFF_NOMINAL_HZ = 1.0
 _MOST_HARMONICS = 9
 _FALSE_ALARM = 1e-4  # for a channel without hum
@@ -39,7 +39,7 @@ class Hum:
         """The hum itself, to subtract from the channel."""
         lines = self.rate_hz, self.mains_hz, self.harmonics
         with_last_part = np.vstack((self.amplitudes, self.amplitudes[-1]))
-        turned = with_last_part * _turns(*lines, len(with_last_part))
+        turned = with_last_part * _turns(*lines, len(with_last_part)).conj()
         return np.asarray(turned.view(float) @ _basis(*lines)[0][2:]).ravel()[:samples]
 
 
@@ -72,7 +72,7 @@ def find_hum(
         return None
     lines = max(found, key=lambda lines: lines.power)
     rough = _follow(x, rate_hz, lines.mains_hz, lines.harmonics, valid)
-    if rough.share < 0.5:
+    if rough.share < 0.2:
         return rough
     # Strong hum leaves a residue unless its frequency is exact. Its phase shows what is missing.
     steps = (rough.amplitudes[1:] * rough.amplitudes[:-1].conj()).sum(axis=0)
@@ -117,26 +117,28 @@ def _find(
     length = min(_SEARCH_BLOCKS, len(blocks.weights))
     starts = np.linspace(0, len(blocks.weights) - length, -(-len(blocks.weights) // length))
     rows = starts.astype(int)[:, None] + np.arange(length)
-    weights, amplitudes = blocks.weights[rows], blocks.amplitudes[rows]
+    # (harmonics, segments, blocks), as sums along the last axis are much the fastest.
+    weights, amplitudes = blocks.weights[rows, 0], blocks.amplitudes.T.take(rows, axis=1)
+    weighted = weights * amplitudes
 
     offsets_hz = fft.fftfreq(_ZOOM * length, size / rate_hz)
-    sums = fft.fft(weights * amplitudes, len(offsets_hz), axis=1)
-    near = np.abs(offsets_hz)[:, None] <= _OFF_NOMINAL_HZ * harmonics
+    sums = fft.fft(weighted, len(offsets_hz))
+    near = np.abs(offsets_hz) <= _OFF_NOMINAL_HZ * harmonics[:, None, None]
     spectrum = (sums.real**2 + sums.imag**2) * near
     total = weights.sum(axis=1) + 1e-300
-    explained = spectrum.max(axis=1) / total
-    share = explained / ((weights * np.abs(amplitudes) ** 2).sum(axis=1) + 1e-300)
+    explained = spectrum.max(axis=2) / total
+    share = explained / (np.vecdot(weighted, amplitudes).real + 1e-300)
     # Fisher's test: the chance that noise gives one sine this share.
     tried = len(rows) * near.sum()
     chance = tried * np.maximum(1 - share, 0) ** np.maximum((weights > 0).sum(axis=1) - 1, 0)
     power = explained / total / 2 * (chance < _FALSE_ALARM)
-    if power.sum(axis=1).max() <= _FAINTEST**2 * blocks.power:
+    if power.sum(axis=0).max() <= _FAINTEST**2 * blocks.power:
         return None
 
-    strongest = int(power.sum(axis=0).argmax())
-    peaks_hz = offsets_hz[spectrum[:, :, strongest].argmax(axis=1)]
-    offset_hz = np.average(peaks_hz, weights=power[:, strongest]) / harmonics[strongest]
-    present = tuple(harmonics[power.any(axis=0)])
+    strongest = int(power.sum(axis=1).argmax())
+    peaks_hz = offsets_hz[spectrum[strongest].argmax(axis=1)]
+    offset_hz = np.average(peaks_hz, weights=power[strongest]) / harmonics[strongest]
+    present = tuple(harmonics[power.any(axis=1)])
     return _Lines(nominal_hz + float(offset_hz), present, float(power.sum()))
 
 
@@ -146,12 +148,14 @@ def _fit_blocks(
     basis, inverse = _basis(rate_hz, mains_hz, harmonics)
     size = basis.shape[1]
     blocks = blocks_of(x, size)
-    usable = blocks_of(valid, size).mean(axis=1) > 0.9
+    usable = np.ones(len(blocks), dtype=bool)
+    if not valid.all():
+        usable = blocks_of(valid, size).sum(axis=1) > 0.9 * size
     parts = blocks @ inverse
     energy = np.einsum("ij,ij->i", blocks, blocks)
     explained = np.einsum("ij,ij->i", parts @ (basis @ basis.T), parts)
     leftover = np.maximum(energy - explained, 0) * usable / size
-    amplitudes = parts.view(complex)[:, 1:] / _turns(rate_hz, mains_hz, harmonics, len(blocks))
+    amplitudes = parts.view(complex)[:, 1:] * _turns(rate_hz, mains_hz, harmonics, len(blocks))
     # A block that the sines happen to fill must not outweigh all the others.
     floor = 1e-3 * leftover.mean() + 1e-14 * energy.mean() / size + 1e-100
     return _Blocks(
@@ -179,10 +183,10 @@ def _basis(
 
 @lru_cache(maxsize=4)
 def _turns(rate_hz: float, mains_hz: float, harmonics: tuple[int, ...], count: int) -> np.ndarray:
-    """The phase that each harmonic has reached at the start of each block."""
+    """Factors that undo the phase that each harmonic has reached at the start of each block."""
     cycles = mains_hz / rate_hz * _block_size(rate_hz, mains_hz)
-    return np.asarray(np.exp(2j * np.pi * cycles * np.outer(np.arange(count), harmonics)))
+    return np.asarray(np.exp(-2j * np.pi * cycles * np.outer(np.arange(count), harmonics)))
 
 
 def _power(amplitudes: np.ndarray) -> float:
-    return float((np.abs(amplitudes) ** 2).sum() / len(amplitudes) / 2)
+    return float(np.vdot(amplitudes, amplitudes).real / len(amplitudes) / 2)

@@ -27,13 +27,14 @@ _REASONS: dict[Reason, str] = {
     "noise_only": "only noise",
 }
 
-Candidates = Sequence[tuple[Track, Look]]
+Candidates = list[tuple[Track, Look]]
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
     kind: InputKind
     tracks: list[Track]
+    looks: list[Look]
     excluded: list[Exclusion]
     warnings: list[Notice]
 
@@ -64,15 +65,16 @@ def choose_muscles(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -
     if kind in ("envelope", "finished"):
         muscles = _smooth_muscles(live, excluded, exclude_noise=spec.exclude_noise)
     elif spec.input_kind != "auto" and fast < FEWEST_MUSCLES:
-        muscles = [track for track, _ in live]
+        muscles = live
     else:
         muscles = _fast_muscles(live, excluded)
     warnings = []
     if kind != detected and {kind, detected} != {"envelope", "finished"}:
         detail = f"The data looks like {detected} input, but is treated as {kind}, as asked."
         warnings.append(Notice("input_kind_differs", detail))
-    require_enough([track.channel.name for track in muscles], excluded)
-    return Choice(kind, muscles, excluded, warnings)
+    require_enough([track.channel.name for track, _ in muscles], excluded)
+    looks = [look for _, look in muscles]
+    return Choice(kind, [track for track, _ in muscles], looks, excluded, warnings)
 
 
 def require_enough(muscles: Sequence[str], excluded: Sequence[Exclusion]) -> None:
@@ -138,7 +140,7 @@ def _detect_kind(live: Candidates) -> InputKind:
     return "raw"
 
 
-def _fast_muscles(live: Candidates, excluded: list[Exclusion]) -> list[Track]:
+def _fast_muscles(live: Candidates, excluded: list[Exclusion]) -> Candidates:
     rates = [track.stream.require_rate() for track, look in live if look.shape == "fast"]
     muscles = []
     for track, look in live:
@@ -150,13 +152,13 @@ def _fast_muscles(live: Candidates, excluded: list[Exclusion]) -> list[Track]:
             detail = f"it is sampled at {rate_hz:g} Hz, beside EMG at {max(rates):g} Hz"
             excluded.append(_exclusion(track, "slow_signal", detail))
         else:
-            muscles.append(track)
+            muscles.append((track, look))
     return muscles
 
 
 def _smooth_muscles(
     live: Candidates, excluded: list[Exclusion], *, exclude_noise: bool
-) -> list[Track]:
+) -> Candidates:
     muscles = []
     for track, look in live:
         if not look.one_sided:
@@ -166,7 +168,7 @@ def _smooth_muscles(
             detail = "it is steady noise beside smooth envelopes"
             excluded.append(_exclusion(track, "noise_only", detail))
         else:
-            muscles.append(track)
+            muscles.append((track, look))
     return muscles
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigfactor.analyses.synergies.looks import hump_db
 from sigfactor.analyses.synergies.spec import InputKind, SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Columns, Track
 from sigfactor.dsp.dropouts import with_dropouts
@@ -12,7 +11,6 @@ from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.heartbeat import find_heartbeats, subtract_beats
 from sigfactor.dsp.hum import Hum, find_hum
 from sigfactor.dsp.runs import bridged
-from sigfactor.dsp.spectra import Spectra, liveliest_segments, periodograms
 from sigfactor.errors import InputError
 
 _HIGHEST_EDGE = 0.45  # of the sampling rate
@@ -35,7 +33,6 @@ class Trace:
     envelope: np.ndarray
     peaks: np.ndarray  # the envelope's highest value within each column
     level: np.ndarray  # the mean of the rectified signal, before the low-pass
-    hump_db: float  # see `looks.hump_db`
     hum: Hum | None
     heartbeat: bool
     missing_share: float  # a dropout so brief that the low-pass spans it does not count
@@ -70,11 +67,10 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
     unit = max(x.max(), -x.min()) or 1.0  # keeps every square within range
     x /= unit
 
-    hum, heartbeat, hump = None, False, np.nan
+    hum, heartbeat = None, False
     if chain.kind == "raw":
         if hum := _hum_in(x, missing, chain, rate_hz):
             x = bridged(x - hum.wave(len(x)), missing)
-        hump = _hump_db(x, rate_hz)
         x, heartbeat = _band_pass(x, chain, rate_hz)
         np.abs(x, out=x)
     if missing.any():
@@ -83,7 +79,7 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
     at_columns = _sample(envelope, x, columns.count, rate_hz / columns.rate_hz)
     envelope, peaks, level = np.maximum(at_columns, 0) * unit
     missing_share = max(absent_share, float(np.isnan(envelope).mean()))
-    return Trace(envelope, peaks, level, hump, hum, heartbeat, missing_share)
+    return Trace(envelope, peaks, level, hum, heartbeat, missing_share)
 
 
 def _low_pass(x: np.ndarray, spec: SynergiesSpec, rate_hz: float) -> np.ndarray:
@@ -107,11 +103,6 @@ def _hum_in(x: np.ndarray, missing: np.ndarray, chain: Chain, rate_hz: float) ->
         return None
     nominal_hz = (50.0, 60.0) if mains_hz is None else (mains_hz,)
     return find_hum(x, rate_hz, nominal_hz=nominal_hz, top_hz=chain.band_high_hz, valid=~missing)
-
-
-def _hump_db(x: np.ndarray, rate_hz: float) -> float:
-    each = periodograms(liveliest_segments(x, round(rate_hz / 4), most=32), rate_hz)
-    return float(hump_db(Spectra(each.hertz, each.power.mean(axis=0)[None]), rate_hz)[0])
 
 
 def _band_pass(x: np.ndarray, chain: Chain, rate_hz: float) -> tuple[np.ndarray, bool]:

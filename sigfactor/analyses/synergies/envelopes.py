@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigfactor.analyses.synergies import screening
+from sigfactor.analyses.synergies import notices, screening
 from sigfactor.analyses.synergies.channels import Choice, choose_muscles, require_enough
-from sigfactor.analyses.synergies.conditioning import Chain, Trace, chain_for, condition
+from sigfactor.analyses.synergies.conditioning import Chain, chain_for, condition
+from sigfactor.analyses.synergies.screening import Muscle
 from sigfactor.analyses.synergies.spec import Exclusion, Processing, SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Columns, columns_for
-from sigfactor.dsp.runs import runs_of
-from sigfactor.errors import InputError, Notice, listing
+from sigfactor.errors import InputError, Notice
 from sigfactor.recording import Recording
 from sigfactor.threads import parallel_map
 
@@ -19,7 +19,6 @@ _COLUMNS_PER_CYCLE = 16  # of the low-pass cut-off
 _LEAST_COLUMN_HZ = 100.0
 _LEAST_COLUMNS = 1000
 _GIVEN_ENVELOPE_HZ = 20.0  # the cut-off assumed for an envelope made elsewhere
-_FEW_CYCLES_S = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +33,6 @@ class Envelopes:
     warnings: list[Notice]
 
 
-@dataclass(frozen=True, slots=True)
-class _Muscle:
-    name: str
-    trace: Trace
-    activity: screening.Activity
-    artefacts: np.ndarray
-
-
 def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> Envelopes:
     choice = choose_muscles(recording, spec, chosen=chosen)
     rates = [track.stream.rate_hz for track in choice.tracks]
@@ -54,19 +45,20 @@ def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> 
     _require_duration(columns.count / columns.rate_hz, spec, "The recording lasts")
     chain = chain_for(choice.kind, spec, min(rate for rate in rates if rate))
 
-    def prepare(index: int) -> _Muscle:
+    def prepare(index: int) -> Muscle:
         track = choice.tracks[index]
         trace = condition(track, chain, columns)
         activity = screening.activity_of(trace, columns.rate_hz)
         artefacts = np.zeros(columns.count, dtype=bool)
         if spec.remove_artefacts:
             artefacts = screening.find_artefacts(activity, columns.rate_hz, spec.lowpass_hz)
-        return _Muscle(track.channel.name, trace, activity, artefacts)
+        hump_db = choice.looks[index].hump_db if chain.kind == "raw" else np.nan
+        return Muscle(track.channel.name, trace, activity, artefacts, hump_db)
 
     return _screen(parallel_map(prepare, range(len(choice.tracks))), choice, chain, columns)
 
 
-def _screen(muscles: list[_Muscle], choice: Choice, chain: Chain, columns: Columns) -> Envelopes:
+def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Columns) -> Envelopes:
     spec, excluded = chain.spec, list(choice.excluded)
     while True:
         # A channel that is dropped must have no say in which time is used, so judge again.
@@ -78,6 +70,9 @@ def _screen(muscles: list[_Muscle], choice: Choice, chain: Chain, columns: Colum
             break
         excluded += filter(None, verdicts)
         muscles = [muscle for muscle, verdict in zip(muscles, verdicts, strict=True) if not verdict]
+
+    contrasts = [screening.contrast(muscle.activity, usable) for muscle in muscles]
+    _require_activity(contrasts, chain)
 
     hums = {muscle.name: muscle.trace.hum.mains_hz for muscle in muscles if muscle.trace.hum}
     band_passed, smoothed = chain.kind == "raw", chain.kind != "envelope"
@@ -99,9 +94,9 @@ def _screen(muscles: list[_Muscle], choice: Choice, chain: Chain, columns: Colum
     )
     warnings = [
         *choice.warnings,
-        *_flatness_warnings(muscles, usable, chain),
-        *_processing_warnings(processing, muscles, spec),
-        *_time_warnings(muscles, artefacts, columns),
+        *notices.flatness_warnings(muscles, contrasts),
+        *notices.processing_warnings(processing, muscles, spec),
+        *notices.time_warnings(muscles, artefacts, columns),
     ]
     return Envelopes(
         muscles=[muscle.name for muscle in muscles],
@@ -116,7 +111,7 @@ def _screen(muscles: list[_Muscle], choice: Choice, chain: Chain, columns: Colum
 
 
 def _divide_time(
-    muscles: list[_Muscle], spec: SynergiesSpec, columns: Columns
+    muscles: list[Muscle], spec: SynergiesSpec, columns: Columns
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The usable columns, those with an artefact, and those at rest."""
     seen = 2 * np.sum([muscle.activity.seen for muscle in muscles], axis=0) > len(muscles)
@@ -128,7 +123,7 @@ def _divide_time(
     return usable & ~rest, artefacts, rest
 
 
-def _judge(muscle: _Muscle, usable: np.ndarray, spec: SynergiesSpec) -> Exclusion | None:
+def _judge(muscle: Muscle, usable: np.ndarray, spec: SynergiesSpec) -> Exclusion | None:
     if (present := muscle.activity.seen[usable].mean()) < 0.5:
         detail = f"it has samples for only {present:.0%} of the analysed time"
         return Exclusion(channel=muscle.name, reason="mostly_missing", detail=detail)
@@ -137,7 +132,8 @@ def _judge(muscle: _Muscle, usable: np.ndarray, spec: SynergiesSpec) -> Exclusio
         return Exclusion(channel=muscle.name, reason="dead", detail=detail)
     if not spec.exclude_noise:
         return None
-    return screening.judge(muscle.name, muscle.trace, screening.contrast(muscle.activity, usable))
+    contrast = screening.contrast(muscle.activity, usable)
+    return screening.judge(muscle.name, contrast, muscle.hump_db, muscle.trace.hum)
 
 
 def _require_duration(seconds: float, spec: SynergiesSpec, subject: str) -> None:
@@ -150,10 +146,10 @@ def _require_duration(seconds: float, spec: SynergiesSpec, subject: str) -> None
         )
 
 
-def _flatness_warnings(muscles: list[_Muscle], usable: np.ndarray, chain: Chain) -> list[Notice]:
-    contrasts = np.array([screening.contrast(muscle.activity, usable) for muscle in muscles])
-    flat = contrasts < screening.FLAT_CONTRAST
-    is_noise = flat.all() and np.median(contrasts) < screening.NOISE_CONTRAST
+def _require_activity(contrasts: list[float], chain: Chain) -> None:
+    """Noise can pass for a tonic muscle, but not on every channel at once."""
+    flat = max(contrasts) < screening.FLAT_CONTRAST
+    is_noise = flat and np.median(contrasts) < screening.NOISE_CONTRAST
     if is_noise and chain.kind != "envelope" and chain.spec.exclude_noise:
         raise InputError(
             "no_activity",
@@ -161,62 +157,18 @@ def _flatness_warnings(muscles: list[_Muscle], usable: np.ndarray, chain: Chain)
             "the electrodes, and that the recording holds the movement. If the muscles really "
             "held steady, set exclude_noise to false.",
         )
-    if not flat.any():
-        return []
-    names = listing(muscle.name for muscle, is_flat in zip(muscles, flat, strict=True) if is_flat)
-    detail = (
-        f"These channels hardly vary, and were kept as tonic muscles: {names}. If they hold only "
-        "noise they raise tVAF1, so leave them out with the reading option channels."
-    )
-    return [Notice("flat_channels", detail)]
-
-
-def _processing_warnings(
-    done: Processing, muscles: list[_Muscle], spec: SynergiesSpec
-) -> list[Notice]:
-    warnings = []
-    if done.band_high_hz and done.band_high_hz < spec.band_high_hz:
-        detail = f"The sampling rate limits the band-pass to {done.band_high_hz:g} Hz."
-        warnings.append(Notice("band_clamped", detail))
-    if any(muscle.trace.hum and muscle.trace.hum.share > 0.01 for muscle in muscles):
-        detail = f"Hum at {done.mains_hz:g} Hz was removed from {listing(done.hum_removed)}."
-        warnings.append(Notice("hum_removed", detail))
-    if done.heartbeat_removed:
-        detail = f"The heartbeat was removed from {listing(done.heartbeat_removed)}."
-        warnings.append(Notice("heartbeat_removed", detail))
-    if done.rest_s:
-        detail = f"{done.rest_s:g} s of rest was left out."
-        warnings.append(Notice("rest_left_out", detail))
-    if done.analysed_s and done.analysed_s < _FEW_CYCLES_S:
-        detail = f"Only {done.analysed_s:g} s was analysed. Several cycles give steadier figures."
-        warnings.append(Notice("short_recording", detail))
-    return warnings
-
-
-def _time_warnings(muscles: list[_Muscle], artefacts: np.ndarray, columns: Columns) -> list[Notice]:
-    warnings, times = [], columns.times_s
-    if artefacts.any():
-        spans = (f"{times[a]:.2f} to {times[b - 1]:.2f} s" for a, b in runs_of(artefacts))
-        names = (muscle.name for muscle in muscles if muscle.artefacts.any())
-        detail = f"Artefacts on {listing(names)} were left out: {listing(spans, most=10)}."
-        warnings.append(Notice("artefacts_left_out", detail))
-    if gappy := [muscle for muscle in muscles if muscle.trace.missing_share]:
-        shares = (f"{muscle.name} ({muscle.trace.missing_share:.2%})" for muscle in gappy)
-        detail = f"Missing samples and dropouts were left out of the fit: {listing(shares)}."
-        warnings.append(Notice("dropouts_left_out", detail))
-    return warnings
 
 
 def _as_given(recording: Recording, choice: Choice, spec: SynergiesSpec) -> Envelopes:
     """Take each sample as a column, with no filter and no screening of time."""
-    if len({track.length for track in choice.tracks}) > 1:
-        recording.stream()
+    if len({id(track.stream) for track in choice.tracks}) > 1:
+        recording.stream()  # refuses, and lists the rates and lengths
     stream = choice.tracks[0].stream
     values = np.array([track.stream.data[track.row] for track in choice.tracks], dtype=np.float64)
     values[np.isinf(values)] = np.nan
     np.maximum(values, 0, out=values)
     skipped = dict.fromkeys(Processing.model_fields)
-    done = {
+    done: dict[str, object] = {
         "input_kind": choice.kind,
         "normalization": "none" if choice.kind == "finished" else spec.normalization,
         "hum_removed": [],
@@ -228,7 +180,7 @@ def _as_given(recording: Recording, choice: Choice, spec: SynergiesSpec) -> Enve
         values=values,
         peaks=values,
         times_s=stream.times_s() if stream.rate_hz else None,
-        usable=~np.isnan(values).all(axis=0),
+        usable=np.isfinite(values).sum(axis=0) > 0,
         processing=Processing.model_validate(skipped | done),
         excluded=choice.excluded,
         warnings=choice.warnings,

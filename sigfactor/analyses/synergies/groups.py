@@ -5,8 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from sigfactor.analyses.nmf.rules import ranks_to_fit
-from sigfactor.analyses.nmf.spec import CurvePoint, FitSpec
+from sigfactor.analyses.nmf.spec import HIGHEST_DEFAULT_RANK, CurvePoint, FitSpec
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
 from sigfactor.analyses.outcome import Progress
 from sigfactor.analyses.synergies.spec import Group, Normalization
@@ -37,7 +36,7 @@ def fit_group(
     name: Literal["all"], muscles: list[str], V: np.ndarray, spec: FitSpec, progress: Progress
 ) -> GroupFit:
     """V is (muscles, samples), normalised, with NaN for a missing sample."""
-    sweep = sweep_ranks(V, spec, progress)
+    sweep = sweep_ranks(V, spec, progress, names=muscles)
     tvaf1, n90 = _complexity(V, spec, sweep.curve)
     group = Group(
         name=name,
@@ -66,12 +65,12 @@ def rounded(values: np.ndarray, *, digits: int) -> np.ndarray:
 
 
 def _complexity(V: np.ndarray, spec: FitSpec, curve: list[CurvePoint]) -> tuple[float, int | None]:
-    """tVAF1 and N90, fitting whichever ranks they need that the caller's range left out."""
+    """tVAF1 and N90, fitting whichever ranks they need that the sweep left out."""
     vafs = {point.rank: point.vaf for point in curve}
-    whole_range = spec.model_copy(update={"rank": None, "min_rank": 1, "max_rank": None})
-    for rank in range(1, max(*ranks_to_fit(whole_range, *V.shape), *vafs) + 1):
+    for rank in range(1, max(min(*V.shape, HIGHEST_DEFAULT_RANK), *vafs) + 1):
         if rank not in vafs:
-            vafs[rank] = sweep_ranks(V, whole_range.model_copy(update={"rank": rank})).vaf
+            alone = spec.model_copy(update={"rank": rank, "min_rank": 1, "max_rank": None})
+            vafs[rank] = sweep_ranks(V, alone).vaf
         if vafs[rank] >= _N90_VAF:
             return vafs[1], rank
     return vafs[1], None

@@ -12,7 +12,6 @@ from sigfactor.dsp.runs import blocks_of, bridged
 from sigfactor.dsp.spectra import Spectra, liveliest_segments, periodograms
 
 FEWEST_SAMPLES = 10
-EMG_BAND_HZ = (40.0, 150.0)
 EMG_OVER_NOISE_DB = 4.0
 
 
@@ -24,6 +23,7 @@ class Look:
     one_sided: bool = False  # it hardly goes below zero
     rectified: float = 0.0  # from -1 to 1: how surely its mean rises when its spread does
     bursts: bool = False  # its spread changes threefold
+    hump_db: float = np.nan  # of its typical second; see `_hump_db`
 
 
 def look_at(track: Track) -> Look:
@@ -50,19 +50,21 @@ def look_at(track: Track) -> Look:
     one_sided = _is_one_sided(segments.ravel())
     rectified, bursts = _spread(segments.ravel(), max(4, round(0.05 * rate_hz)))
 
-    body, knee = _level(spectra, *EMG_BAND_HZ), _level(spectra, 15, 30)
+    body, knee = _level(spectra, 40, 150), _level(spectra, 15, 30)
+    humps_db = _hump_db(spectra, body, rate_hz)
     broad = body > 0.1 * knee
     # Movement artefact can outweigh a muscle, but it leaves the hump of EMG standing.
-    humped = (body > 0.25 * knee) & (hump_db(spectra, rate_hz) >= EMG_OVER_NOISE_DB)
+    humped = (body > 0.25 * knee) & (humps_db >= EMG_OVER_NOISE_DB)
     is_fast = (
         slow_share < 0.5
         or humped.mean() > 0.5
         or (one_sided and rectified > 0.3 and slow_share < 0.9 and broad.mean() > 0.5)
     )
-    return Look("fast" if is_fast else "slow", slow_share, one_sided, rectified, bursts)
+    hump_db = float(quantiles(humps_db, 0.5)[0])
+    return Look("fast" if is_fast else "slow", slow_share, one_sided, rectified, bursts, hump_db)
 
 
-def hump_db(spectra: Spectra, rate_hz: float) -> np.ndarray:
+def _hump_db(spectra: Spectra, body: np.ndarray, rate_hz: float) -> np.ndarray:
     """How far each spectrum stands above its own top end, in the band where EMG is strongest.
 
     The top end stays inside the amplifier's band. NaN where the rate is too low to tell.
@@ -70,7 +72,7 @@ def hump_db(spectra: Spectra, rate_hz: float) -> np.ndarray:
     if rate_hz < 500:
         return np.full(len(spectra.power), np.nan)
     top = _level(spectra, min(400, 0.4 * rate_hz), 450)
-    return np.asarray(10 * np.log10((_level(spectra, *EMG_BAND_HZ) + 1e-60) / (top + 1e-60)))
+    return np.asarray(10 * np.log10((body + 1e-60) / (top + 1e-60)))
 
 
 def _level(spectra: Spectra, low_hz: float, high_hz: float) -> np.ndarray:

@@ -14,6 +14,7 @@ from sigfactor.analyses.synergies.conditioning import Trace
 from sigfactor.analyses.synergies.looks import EMG_OVER_NOISE_DB
 from sigfactor.analyses.synergies.spec import Exclusion, Reason
 from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.dsp.hum import Hum
 from sigfactor.dsp.quantiles import quantiles
 from sigfactor.dsp.runs import bridged, widened
 
@@ -39,6 +40,17 @@ class Activity:
     sharp: np.ndarray  # over 20 ms
     seen: np.ndarray
     floor: float
+
+
+@dataclass(frozen=True, slots=True)
+class Muscle:
+    """A conditioned channel, with all that screening judges it by."""
+
+    name: str
+    trace: Trace
+    activity: Activity
+    artefacts: np.ndarray
+    hump_db: float  # NaN where the spectrum cannot be judged
 
 
 def activity_of(trace: Trace, rate_hz: float) -> Activity:
@@ -105,7 +117,7 @@ def find_rest(activities: list[Activity], usable: np.ndarray, rate_hz: float) ->
         strong = max(FLAT_CONTRAST * activity.floor, 0.3 * smooth.max(where=usable, initial=0))
         votes += smooth > FLAT_CONTRAST * floor
         votes += 2 * (smooth > strong)
-    active = (votes >= 2) & usable
+    active: np.ndarray = (votes >= 2) & usable
     if active.sum() < max(1, _LEAST_ACTIVITY_S * rate_hz):
         return np.zeros_like(active)
     return ~widened(active, near)
@@ -117,19 +129,19 @@ def contrast(activity: Activity, usable: np.ndarray) -> float:
     return float(high / (low + 1e-6 * high)) if high else 1.0
 
 
-def judge(name: str, trace: Trace, contrast: float) -> Exclusion | None:
+def judge(name: str, contrast: float, hump_db: float, hum: Hum | None) -> Exclusion | None:
     """Exclude a channel of hum or noise. A tonic muscle is flat too, but has EMG's spectrum."""
 
     def excluded(reason: Reason, detail: str) -> Exclusion:
         return Exclusion(channel=name, reason=reason, detail=detail)
 
-    flat, hum = contrast < FLAT_CONTRAST, trace.hum
+    flat = contrast < FLAT_CONTRAST
     if hum and (hum.unsteady_share > 0.8 or hum.share > (0.9 if flat else 0.999)):
         return excluded("hum_only", "it holds little but mains hum, as a loose electrode does")
-    if flat and trace.hump_db < EMG_OVER_NOISE_DB:
+    if flat and hump_db < EMG_OVER_NOISE_DB:
         return excluded(
             "noise_only",
             f"its envelope is flat (p95/p5 is {contrast:.1f}) and so is its spectrum "
-            f"({trace.hump_db:.1f} dB from the EMG band to the top)",
+            f"({hump_db:.1f} dB from the EMG band to the top)",
         )
     return None
