@@ -2,17 +2,10 @@
 
 import numpy as np
 
-from sigfactor.solvers.nmf.iteration import (
-    BEST,
-    LATEST,
-    WORKING,
-    finish_iteration,
-    iterate_starts,
-    prepare_pass,
-)
+from sigfactor.solvers.nmf.iteration import BEST, LATEST, VERSIONS, WORKING
 from sigfactor.solvers.nmf.layout import ALS, GROUP, STATE, STRIP, TINY, aligned_zeros
+from sigfactor.solvers.nmf.loop import after_pass, iterate_starts, pass_over
 from sigfactor.solvers.nmf.matrix import Strips
-from sigfactor.solvers.nmf.passes import update_activations
 from sigfactor.threads import parallel_map, thread_count
 
 _THREAD_WORK = 10_000_000  # multiply-adds that repay handing work to another thread
@@ -23,12 +16,13 @@ class Field:
 
     def __init__(self, strips: Strips, starts: np.ndarray, algorithm: int) -> None:
         count, rank, rows = starts.shape
+        padded = -(-rows // GROUP) * GROUP
         self.strips = strips
         self.states = np.zeros(count, STATE)
         self.states["algorithm"] = algorithm
         self.H = aligned_zeros((count, len(strips.V), rank, STRIP), np.float32)
         self._pushes = aligned_zeros((count, len(strips.V), rank, STRIP // 2), np.uint32)
-        self._weights = aligned_zeros((count, 3, rank, -(-rows // GROUP) * GROUP), np.float64)
+        self._weights = aligned_zeros((count, len(VERSIONS), rank, padded), np.float64)
         lengths = np.sqrt((starts * starts).sum(axis=2, keepdims=True))
         self._weights[:, :, :, :rows] = (starts / np.maximum(lengths, TINY))[:, None]
         self._pass_work = strips.columns * rank * (2 * rows + 2 * rank)
@@ -71,19 +65,16 @@ class Field:
         """`iterate_starts` for one start, with each pass shared among threads."""
         data, weights, state = self.strips, self._weights[start], self.states[start]
         _, rank, padded = weights.shape
-        shapes = (data.rows, rank + 1), (rank, data.rows), (rank, rank), (rank, rank)
-        forms = [np.zeros(shape, np.float32) for shape in shapes]
-        forms[0][:, rank] = data.means
         products = np.zeros((parts, rank, padded + rank))
         step = -(-len(data.V) // parts)
 
         def update(part: int) -> float:
             own = slice(part * step, (part + 1) * step)
-            arrays = data.V[own], data.holes[own], self.H[start, own], self._pushes[start, own]
-            products[part] = 0
-            return update_activations(*arrays, *forms, state, products[part])
+            H, pushes = self.H[start, own], self._pushes[start, own]
+            return pass_over(
+                data.V[own], data.holes[own], data.means, weights, H, pushes, state, products[part]
+            )
 
         while state["iteration"] < until and not state["converged"]:
-            prepare_pass(weights, state, *forms)
             filled = sum(parallel_map(update, range(parts)))
-            finish_iteration(weights, state, products.sum(axis=0), data.energy, filled, tol)
+            after_pass(weights, state, products.sum(axis=0), data.energy, filled, tol)

@@ -7,21 +7,18 @@ algorithms using extrapolation".
 from typing import Any
 
 import numpy as np
-from numba import boolean, float32, float64, int64, uint32, void
 
-from sigfactor.jit import kernel
-from sigfactor.solvers.nmf.lanes import at_least, load, store, total, zeros
-from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, MULT, TINY, WINDOW, State
-from sigfactor.solvers.nmf.passes import update_activations
+from sigfactor.solvers.nmf.lanes import at_least, load, routine, store, total, zeros
+from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, MULT, TINY, WINDOW
 
 # The versions of W that a start keeps.
-WORKING, LATEST, BEST = range(3)
+WORKING, LATEST, BEST, SPARE = VERSIONS = range(4)
 
 _NOISE = 1e-7  # of the loss, from float32
 _RIDGE = 1e-6
 
 
-@kernel()
+@routine
 def _dot(A: np.ndarray, a: int, B: np.ndarray, b: int) -> float:
     sums = zeros(A, GROUP)
     for i in range(0, A.shape[1], GROUP):
@@ -29,7 +26,7 @@ def _dot(A: np.ndarray, a: int, B: np.ndarray, b: int) -> float:
     return float(total(sums))
 
 
-@kernel()
+@routine
 def _mix(weights: np.ndarray, k: int, A: np.ndarray, i: int) -> Any:
     """A group of channels of weights[k] @ A."""
     row = zeros(A, GROUP)
@@ -38,14 +35,14 @@ def _mix(weights: np.ndarray, k: int, A: np.ndarray, i: int) -> Any:
     return row
 
 
-@kernel()
+@routine
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     for k in range(len(target)):
         for i in range(0, target.shape[1], GROUP):
             store(target, (k, i), load(source, (k, i), GROUP))
 
 
-@kernel()
+@routine
 def _invert(A: np.ndarray) -> None:
     """Invert a Gram matrix in place, with a ridge. Its empty rows stay empty."""
     size = len(A)
@@ -62,20 +59,13 @@ def _invert(A: np.ndarray) -> None:
                     A[i, j] -= factor * A[k, j]
 
 
-@kernel(
-    void(float64[:, :, ::1], State, float32[:, ::1], float32[:, ::1], *[float32[:, ::1]] * 2),
-)
+@routine
 def prepare_pass(
-    weights: np.ndarray,
-    state: Any,
-    W: np.ndarray,
-    Wt: np.ndarray,
-    gram: np.ndarray,
-    inverse: np.ndarray,
+    weights: np.ndarray, state: Any, forms: tuple[np.ndarray, ...], exact: np.ndarray
 ) -> None:
-    """Give the pass the working W in the forms that it needs."""
+    """Give the pass the working W in the forms that it needs. `exact` is square scratch."""
+    W, Wt, gram, inverse = forms
     working, rank = weights[WORKING], len(Wt)
-    exact = np.empty((rank, rank))
     for k in range(rank):
         for i in range(len(W)):
             W[i, k] = Wt[k, i] = working[k, i]
@@ -88,9 +78,11 @@ def prepare_pass(
                 inverse[k, j] = exact[k, j]
 
 
-@kernel()
-def _update_weights(W: np.ndarray, products: np.ndarray, gram: np.ndarray, algorithm: int) -> None:
-    """Improve W^T, given H V^T in `products` and `gram`, which is H H^T."""
+@routine
+def _update_weights(
+    W: np.ndarray, products: np.ndarray, gram: np.ndarray, algorithm: int, new: np.ndarray
+) -> None:
+    """Improve W^T, given H V^T in `products` and H H^T in `gram`, which `als` inverts."""
     rank = len(W)
     if algorithm == HALS:
         for i in range(0, W.shape[1], GROUP):
@@ -101,22 +93,21 @@ def _update_weights(W: np.ndarray, products: np.ndarray, gram: np.ndarray, algor
                         row = load(W, (k, i), GROUP) + lack * (1 / gram[k, k])
                         store(W, (k, i), at_least(row, 0))
         return
-    new, inverse = np.empty_like(W), gram.copy()
     if algorithm == ALS:
-        _invert(inverse)
+        _invert(gram)
     for k in range(rank):
         for i in range(0, W.shape[1], GROUP):
             row = load(W, (k, i), GROUP)
             if algorithm == MULT:
                 row = row * load(products, (k, i), GROUP) / (_mix(gram, k, W, i) + TINY)
                 row = at_least(row, TINY)
-            elif gram[k, k] > TINY:
-                row = at_least(_mix(inverse, k, products, i), 0)
+            elif products[k, W.shape[1] + k] > TINY:
+                row = at_least(_mix(gram, k, products, i), 0)
             store(new, (k, i), row)
     _copy(new, W)
 
 
-@kernel()
+@routine
 def _extrapolate(W: np.ndarray, latest: np.ndarray, state: Any, rose: bool) -> None:
     """Lengthen the steps while the loss falls; when it rises, drop the momentum."""
     if state.iteration == 0:
@@ -135,21 +126,34 @@ def _extrapolate(W: np.ndarray, latest: np.ndarray, state: Any, rose: bool) -> N
             store(latest, (k, i), row)
 
 
-@kernel(void(float64[:, :, ::1], State, float64[:, ::1], float64, float64, float64))
+@routine
+def _mirror(products: np.ndarray, gram: np.ndarray) -> None:
+    first = products.shape[1] - len(gram)
+    for k in range(len(gram)):
+        for j in range(k + 1):
+            gram[k, j] = gram[j, k] = products[k, first + j]
+
+
+@routine
 def finish_iteration(
-    weights: np.ndarray, state: Any, products: np.ndarray, energy: float, filled: float, tol: float
+    weights: np.ndarray,
+    state: Any,
+    products: np.ndarray,
+    gram: np.ndarray,
+    energy: float,
+    filled: float,
+    tol: float,
 ) -> None:
     """Update W from what the pass left in `products`, and plan the next pass.
 
-    Leaves in `weights[LATEST]` the W that goes with the pass's H.
+    Leaves in `weights[LATEST]` the W that goes with the pass's H. `gram` is square scratch.
     """
     W, latest = weights[WORKING], weights[LATEST]
     rank, padded = W.shape
-    gram = np.empty((rank, rank))
-    for k in range(rank):
-        for j in range(k + 1):
-            gram[k, j] = gram[j, k] = products[k, padded + j]
-    _update_weights(W, products, gram, state.algorithm)
+    _mirror(products, gram)
+    _update_weights(W, products, gram, state.algorithm, weights[SPARE])
+    if state.algorithm == ALS:
+        _mirror(products, gram)
 
     error = energy + filled  # |V - W H|^2 = |V|^2 - 2 <W, V H^T> + <W, W H H^T>
     for k in range(rank):
@@ -170,52 +174,6 @@ def finish_iteration(
     state.loss = state.recent[state.iteration % (WINDOW + 1)] = loss
     state.iteration += 1
     lowest = highest = loss
-    for earlier in state.recent:
-        lowest, highest = min(lowest, earlier), max(highest, earlier)
+    for i in range(WINDOW + 1):
+        lowest, highest = min(lowest, state.recent[i]), max(highest, state.recent[i])
     state.converged = state.iteration > WINDOW and highest - lowest < tol
-
-
-@kernel(
-    void(
-        float32[:, :, ::1],
-        boolean[::1],
-        float64[::1],
-        float64,
-        float64[:, :, :, ::1],
-        float32[:, :, :, ::1],
-        uint32[:, :, :, ::1],
-        State[::1],
-        int64[::1],
-        int64,
-        float64,
-    )
-)
-def iterate_starts(
-    V: np.ndarray,
-    holes: np.ndarray,
-    means: np.ndarray,
-    energy: float,
-    weights: np.ndarray,
-    H: np.ndarray,
-    pushes: np.ndarray,
-    states: np.ndarray,
-    chosen: np.ndarray,
-    until: int,
-    tol: float,
-) -> None:
-    """Run each chosen start on this thread, to convergence or to iteration `until`."""
-    channels, rank, padded = V.shape[1], weights.shape[2], weights.shape[3]
-    W, Wt = np.empty((channels, rank + 1), np.float32), np.empty((rank, channels), np.float32)
-    gram, inverse = np.empty((rank, rank), np.float32), np.empty((rank, rank), np.float32)
-    products = np.empty((rank, padded + rank))
-    for i in range(channels):
-        W[i, rank] = means[i]
-    for start in chosen:
-        own, state = weights[start], states[start]
-        while state.iteration < until and not state.converged:
-            prepare_pass(own, state, W, Wt, gram, inverse)
-            products.fill(0)
-            filled = update_activations(
-                V, holes, H[start], pushes[start], W, Wt, gram, inverse, state, products
-            )
-            finish_iteration(own, state, products, energy, filled, tol)

@@ -7,16 +7,18 @@ kind or a number. Nothing here checks bounds.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
 
 PARTIALS = 8  # the lanes of a running sum in `add_dot`
 
-_FAST = ("fast",)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FUSED = ("contract",)  # lets a multiply and an add fuse
 _INT = ir.IntType(32)
 
 
@@ -31,6 +33,12 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def routine(function: Function) -> Function:
+    """A part of a kernel. It cannot allocate, and so counts no references to its arrays."""
+    compile_with_caller = register_jitable(_nrt=False, fastmath=True, error_model="numpy")
+    return cast(Function, compile_with_caller(function))
 
 
 def _instruction(typer: Callable[..., Any]) -> Any:
@@ -138,9 +146,9 @@ def add_dot(typing: Any, partials: Any, left: Any, right: Any) -> Any:
         chains = [args[0], None]
         parts = (_split(builder, vector, partials.count) for vector in args[1:])
         for step, (a, b) in enumerate(zip(*parts, strict=True)):
-            term, chain = builder.fmul(a, b, flags=_FAST), chains[step % 2]
-            chains[step % 2] = term if chain is None else builder.fadd(chain, term, flags=_FAST)
-        return builder.fadd(*chains, flags=("contract",))
+            term, chain = builder.fmul(a, b, flags=_FUSED), chains[step % 2]
+            chains[step % 2] = term if chain is None else builder.fadd(chain, term, flags=_FUSED)
+        return builder.fadd(*chains, flags=_FUSED)
 
     return partials(partials, left, right), generate
 
@@ -177,7 +185,7 @@ def _define(operations: tuple[Any, ...], opcode: str) -> None:
     def apply(typing: Any, lanes: Any, other: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             right = _spread(context, builder, args[1], other, lanes)
-            return getattr(builder, opcode)(args[0], right, flags=("contract",))
+            return getattr(builder, opcode)(args[0], right, flags=_FUSED)
 
         return lanes(lanes, other), generate
 

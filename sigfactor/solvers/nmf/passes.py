@@ -7,7 +7,7 @@ it adds nothing to the gradient, so the fixed points are those of the loss over 
 from typing import Any
 
 import numpy as np
-from numba import boolean, float32, float64, uint32, void
+from numba import boolean, float32, float64, void
 
 from sigfactor.jit import kernel
 from sigfactor.solvers.nmf.lanes import (
@@ -17,21 +17,23 @@ from sigfactor.solvers.nmf.lanes import (
     expand,
     load,
     replace_negatives,
+    routine,
     shrink,
     store,
     total,
     zeros,
 )
-from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, STRIP, TINY, State
+from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, STRIP, TINY
 
 FIRST_SWEEPS = 4  # mend the clipped least-squares H that a fit begins with
+FIRST_FILLS = 12  # and bring its holes in line with W, before they can pull W astray
 
 _HALF_STRIP = STRIP // 2
 _CACHED_ROWS = 64  # 16 kB of a strip
 _FLOAT32_STRIPS = 16  # how many are summed before the sum moves to float64
 
 
-@kernel()
+@routine
 def _add_rows(row: Any, weights: np.ndarray, k: int, X: np.ndarray) -> Any:
     """row + weights[k] @ X[0]."""
     for j in range(X.shape[1]):
@@ -39,17 +41,15 @@ def _add_rows(row: Any, weights: np.ndarray, k: int, X: np.ndarray) -> Any:
     return row
 
 
-@kernel()
+@routine
 def _fill(
     V: np.ndarray, s: int, W: np.ndarray, h: np.ndarray, fresh: bool, out: np.ndarray
 ) -> float:
     """Copy a strip and fill its holes. Returns the sum of squares that this adds."""
     added = zeros(out, PARTIALS)
     for i in range(V.shape[1]):
-        if fresh:
-            guess = zeros(out, STRIP) + W[i, -1]
-        else:
-            guess = _add_rows(zeros(out, STRIP), W, i, h)
+        nothing = zeros(out, STRIP)
+        guess = nothing + W[i, -1] if fresh else _add_rows(nothing, W, i, h)
         row = load(V, (s, i, 0), STRIP)
         filled = replace_negatives(row, guess)
         store(out, (0, i, 0), filled)
@@ -57,7 +57,7 @@ def _fill(
     return float(total(added))
 
 
-@kernel()
+@routine
 def _project(X: np.ndarray, s: int, Wt: np.ndarray, out: np.ndarray) -> None:
     """out[0] = W^T X[s]."""
     channels = X.shape[1]
@@ -69,23 +69,25 @@ def _project(X: np.ndarray, s: int, Wt: np.ndarray, out: np.ndarray) -> None:
             store(out, (0, k, 0), row)
 
 
-@kernel()
-def _solve(P: np.ndarray, gram: np.ndarray, inverse: np.ndarray, state: Any, h: np.ndarray) -> None:
+@routine
+def _solve(
+    P: np.ndarray, gram: np.ndarray, inverse: np.ndarray, algorithm: int, fresh: bool, h: np.ndarray
+) -> None:
     """Improve the strip h of H, given P = W^T V."""
-    rank, fresh = h.shape[1], state.iteration == 0
-    if fresh or state.algorithm == ALS:
-        floor = 1e-2 if state.algorithm == MULT else 0.0  # it could never leave zero
+    rank = h.shape[1]
+    if fresh or algorithm == ALS:
+        floor = 1e-2 if algorithm == MULT else 0.0  # it could never leave zero
         for k in range(rank):
             row = _add_rows(zeros(h, STRIP), inverse, k, P)
             store(h, (0, k, 0), at_least(row, load(P, (0, k, 0), STRIP) * floor))
-    if state.algorithm == HALS:
+    if algorithm == HALS:
         for _ in range(FIRST_SWEEPS if fresh else 1):
             for k in range(rank):
                 if gram[k, k] > TINY:  # an empty column of W keeps its H, so that it can return
                     excess = _add_rows(load(P, (0, k, 0), STRIP) * -1, gram, k, h)
                     row = load(h, (0, k, 0), STRIP) - excess * (1 / gram[k, k])
                     store(h, (0, k, 0), at_least(row, 0))
-    elif state.algorithm == MULT:
+    elif algorithm == MULT:
         for k in range(rank):
             fitted = _add_rows(zeros(h, STRIP) + TINY, gram, k, h)
             store(P, (0, k, 0), load(P, (0, k, 0), STRIP) / fitted * load(h, (0, k, 0), STRIP))
@@ -93,7 +95,7 @@ def _solve(P: np.ndarray, gram: np.ndarray, inverse: np.ndarray, state: Any, h: 
             store(h, (0, k, 0), at_least(load(P, (0, k, 0), STRIP), TINY))
 
 
-@kernel()
+@routine
 def _add_products(X: np.ndarray, s: int, h: np.ndarray, sums: np.ndarray) -> None:
     """Add h X[s]^T and, beside it, the lower half of h h^T."""
     channels = X.shape[1]
@@ -108,7 +110,7 @@ def _add_products(X: np.ndarray, s: int, h: np.ndarray, sums: np.ndarray) -> Non
                 store(sums, (k, channels + j, 0), add_dot(before, row, load(h, (0, j, 0), STRIP)))
 
 
-@kernel()
+@routine
 def _flush(sums: np.ndarray, products: np.ndarray) -> None:
     rank = len(sums)
     channels, padded = sums.shape[1] - rank, products.shape[1] - rank
@@ -119,42 +121,31 @@ def _flush(sums: np.ndarray, products: np.ndarray) -> None:
             store(sums, (k, i, 0), zeros(sums, PARTIALS))
 
 
-@kernel(
-    float64(
-        float32[:, :, ::1],
-        boolean[::1],
-        float32[:, :, ::1],
-        uint32[:, :, ::1],
-        float32[:, ::1],
-        float32[:, ::1],
-        float32[:, ::1],
-        float32[:, ::1],
-        State,
-        float64[:, ::1],
-    )
-)
+@routine
 def update_activations(
     V: np.ndarray,
     holes: np.ndarray,
     H: np.ndarray,
     pushes: np.ndarray,
-    W: np.ndarray,
-    Wt: np.ndarray,
-    gram: np.ndarray,
-    inverse: np.ndarray,
+    forms: tuple[np.ndarray, ...],
+    scratch: tuple[np.ndarray, ...],
     state: Any,
     products: np.ndarray,
 ) -> float:
     """Update H and extrapolate it; `pushes` remembers by how much, at half precision.
 
-    W has one more column, the first guess at each channel's missing entries. `gram` is W^T W.
-    Adds H V^T to the left of `products` and the lower half of H H^T to its right. Returns the sum
-    of squares of what was filled in.
+    `forms` holds W, W^T, W^T W and its inverse; W has one more column, a first guess at each
+    channel's holes. Puts H V^T in the left of `products` and the lower half of H H^T in its right.
+    Returns the sum of squares of what was filled in.
     """
-    channels, rank = V.shape[1], H.shape[1]
-    h, P = np.empty((1, rank, STRIP), np.float32), np.empty((1, rank, STRIP), np.float32)
-    filled = np.empty((1, channels, STRIP), np.float32)
-    sums = np.zeros((rank, channels + rank, PARTIALS), np.float32)
+    W, Wt, gram, inverse = forms
+    h, P, filled, sums = scratch
+    rank, fresh = H.shape[1], state.iteration == 0
+    for k in range(rank):
+        for i in range(products.shape[1]):
+            products[k, i] = 0
+        for i in range(sums.shape[1]):
+            store(sums, (k, i, 0), zeros(sums, PARTIALS))
     added = 0.0
     for s in range(len(V)):
         for k in range(rank):
@@ -162,11 +153,14 @@ def update_activations(
             if state.rewind:
                 row -= expand(load(pushes, (s, k, 0), _HALF_STRIP))
             store(h, (0, k, 0), row)
-        if holes[s]:
-            added += _fill(V, s, W, h, state.iteration == 0, filled)
         X, x = (filled, 0) if holes[s] else (V, s)
-        _project(X, x, Wt, P)
-        _solve(P, gram, inverse, state, h)
+        in_strip = 0.0
+        for turn in range(FIRST_FILLS if fresh and holes[s] else 1):
+            if holes[s]:
+                in_strip = _fill(V, s, W, h, fresh and turn == 0, filled)
+            _project(X, x, Wt, P)
+            _solve(P, gram, inverse, state.algorithm, fresh and turn == 0, h)
+        added += in_strip
         for k in range(rank):
             row = load(h, (0, k, 0), STRIP)
             if state.push > 0:
