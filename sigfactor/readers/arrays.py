@@ -22,8 +22,8 @@ def recording_from_array(
     rate_hz: float | None = None,
 ) -> Recording:
     """`names` are used if there is one for each channel."""
-    if array.dtype.names:
-        array, names = _fields(array), array.dtype.names
+    if fields := array.dtype.names:
+        array, names = _fields(array), fields
     else:
         check_type(array.dtype)
         if samples_axis(array.shape, options, len(names)) == 0:
@@ -88,7 +88,7 @@ def _as_float(array: np.ndarray) -> np.ndarray:
         check_decoded_size(array.size * dtype.itemsize)
     with np.errstate(over="ignore"):
         if isinstance(array, np.ma.MaskedArray):
-            return np.asarray(array.astype(dtype).filled(np.nan))
+            return np.where(np.ma.getmaskarray(array), np.nan, np.asarray(array, dtype))
         return np.asarray(array, dtype)
 
 

@@ -22,8 +22,8 @@ _BLOCK = 512
 _LAST_16_BIT_FRAME = 65_535
 # What the library raises on parameters that are cut off or make no sense.
 _DAMAGE = (
-    ArithmeticError, AssertionError, AttributeError, LookupError, OSError, TypeError, ValueError,
-    struct.error,
+    ArithmeticError, AssertionError, AttributeError, LookupError, NameError, OSError, TypeError,
+    ValueError, struct.error,
 )  # fmt: skip
 _SIDES: dict[Side, re.Pattern[str]] = {
     side: re.compile(
@@ -143,7 +143,7 @@ def _calibrated(c3d: Any, stored: np.ndarray) -> np.ndarray:
         scales *= general.float_value
     data = np.subtract(np.asarray(stored), offsets, order="C").reshape(-1, count)
     data *= scales
-    return data.T
+    return np.transpose(data)
 
 
 def _channels(c3d: Any, count: int) -> tuple[Channel, ...]:

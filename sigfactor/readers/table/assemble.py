@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sigfactor.errors import InputError, Notice, listing
+from sigfactor.readers.limits import MAX_CHANNELS, check_channel_count
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import labels, vicon
 from sigfactor.readers.table.columns import Column, recording_from_columns
@@ -49,10 +50,7 @@ def _from_columns(
     form: str, outline: Outline, section: vicon.Section | None, block: Block
 ) -> Recording:
     data = block.values.T
-    if section:
-        columns = vicon.frames_to_time(data, section.columns)
-    else:
-        columns = describe_columns(outline)
+    columns = vicon.frames_to_time(data, section.columns) if section else describe_columns(outline)
     remarks = {at for at, column in enumerate(columns) if labels.names_remarks(column.name)}
     texts = sorted(block.text_columns | remarks)
     padding = {
@@ -103,13 +101,16 @@ def _channels_are_rows(outline: Outline, block: Block, options: ReadOptions) -> 
 
 
 def _sample_columns(block: Block) -> np.ndarray:
-    width = block.values.shape[1]
-    while width and np.isnan(block.values[:, width - 1]).all():
-        width -= 1
-    return np.setdiff1d(np.arange(width), list(block.text_columns))
+    """All but the columns of text, and the empty ones that trailing separators make."""
+    kept = np.ones(block.values.shape[1], bool)
+    empty = np.isnan(block.values[:MAX_CHANNELS]).all(axis=0)
+    kept[np.logical_and.accumulate(empty[::-1])[::-1]] = False
+    kept[list(block.text_columns)] = False
+    return np.flatnonzero(kept)
 
 
 def _from_rows(form: str, outline: Outline, block: Block) -> Recording:
+    check_channel_count(len(block.values) - 1)
     kept = _sample_columns(block)
     saved_index = bool(outline.names) and labels.is_nameless(outline.names[0])
     if saved_index and kept.size and kept[0] == 0:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Literal
 
 from sigfactor.errors import InputError
@@ -19,6 +20,7 @@ STAMP = re.compile(
 _MISSING = frozenset(
     ("", "nan", "-nan", "na", "n/a", "#n/a", "#nv", "<na>", "null", "none", "-", "--", ".", "?")
 )
+_VOTERS = 100
 _GROUP_SPACES = " '\u00a0\u202f\u2019"
 _LOOSE_NUMBER = re.compile(
     rf"[-+\u2212]?(?:[.,]?\d[\d.,{_GROUP_SPACES}]*(?:e[-+\u2212]?\d+)?|inf(?:inity)?)",
@@ -36,6 +38,7 @@ _PLAIN_WITH = {
     mark: str.maketrans({mark: "."} | dict.fromkeys(other + _GROUP_SPACES))
     for mark, other in (".,", ",.")
 }
+_ACCOUNTING = re.compile(r"\(\d+[.,]\d+\)|\d+[.,]\d+-")  # not read, but no name either
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2}(?:\d\d)?")
 _YEAR_FIRST = re.compile(r"(\d{4})\D(\d+)\D(\d+)")
 
@@ -45,6 +48,8 @@ def kind_of(cell: str) -> Kind:
         return "text" if _DATE.fullmatch(cell) else "number"
     if cell.casefold() in _MISSING:
         return "missing"
+    if _ACCOUNTING.fullmatch(cell):
+        return "number"
     return "stamp" if STAMP.fullmatch(cell.replace(",", ".")) else "text"
 
 
@@ -63,19 +68,27 @@ def to_number(cell: str, decimal: str) -> float | None:
 
 def find_decimal(cells: Iterable[str], separator: str) -> str | None:
     """The decimal mark that these cells use, or None if none of them has one."""
-    marked = [cell for cell in cells if ("." in cell or "," in cell) and kind_of(cell) == "number"]
+    cells = list(cells)
+    marked = [
+        cell
+        for mark in ".,"
+        for cell in islice((c for c in cells if mark in c and kind_of(c) == "number"), _VOTERS)
+    ]
     fits = {mark: sum(to_number(cell, mark) is not None for cell in marked) for mark in ".,"}
     if fits["."] != fits[","]:
         return max(fits, key=fits.__getitem__)
     with_comma = [cell for cell in marked if "," in cell]
     if not with_comma:
         return "." if marked else None
-    if separator == ";" and len(with_comma) == len(marked):
-        return ","  # the reason for semicolons
+    if len(with_comma) == len(marked) and (
+        separator == ";"  # the reason for semicolons
+        or any("," in c and to_number(c, ".") is None and kind_of(c) == "number" for c in cells)
+    ):
+        return ","
     raise InputError(
         "ambiguous_decimal",
-        f"In {with_comma[0][:40]!r} the comma may mark decimals or thousands. Settle it with the "
-        'reading option decimal, "," or ".".',
+        f"In {with_comma[0][:40]!r} the comma may mark decimals or thousands, or the file uses "
+        'both marks. Settle it with the reading option decimal, "," or ".".',
     )
 
 

@@ -47,13 +47,15 @@ def fit_ticks(times: np.ndarray) -> Ticks | None:
     errors -= np.repeat(errors[firsts], counts + 1)
     worst = float(np.abs(errors).max())
     doubt = min(max(worst * math.sqrt(len(spans)) / float(spans.sum()), 1e-12), 1e-3)
-    gaps = tuple(Gap(int(at) + 1, max(round(min(steps[at] / step, 1e15)) - 1, 1)) for at in skips)
+    lost = np.clip(np.rint(steps[skips] / step) - 1, 1, 1e15)
+    gaps = tuple(Gap(int(at) + 1, int(count)) for at, count in zip(skips, lost, strict=True))
     return Ticks(step, gaps, worst, usual, doubt)
 
 
 def _skips(steps: np.ndarray, usual: float) -> np.ndarray:
     """The steps in which samples are lost."""
-    long = np.flatnonzero(steps > 1.5 * usual)
+    jitter = float(np.median(np.abs(steps[:10_000] - usual)))
+    long = np.flatnonzero(steps > usual + min(max(usual / 2, 5 * jitter), 1.5 * usual))
     doubles = long[steps[long] < 2.5 * usual]
     if len(doubles) > 3:
         # Rounding doubles steps too (750 Hz in whole ms: 1, 1, 2), but often or like clockwork.

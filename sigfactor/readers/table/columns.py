@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sigfactor.errors import InputError, Notice
-from sigfactor.readers.limits import check_channel_count
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.clock import Ticks, fit_ticks
 from sigfactor.readers.table.roles import Role, find_roles, rises
@@ -52,7 +51,6 @@ def recording_from_columns(
     ignored: frozenset[int] = frozenset(),
 ) -> Recording:
     """`data` is (columns, samples), and `place` says where in the file a sample stands."""
-    check_channel_count(len(columns) - len(ignored))
     table = _Table(data, columns, place)
     with np.errstate(all="ignore"):  # infinities are refused later, by name
         roles = _roles(table, ignored)
@@ -171,11 +169,16 @@ def _timed(table: _Table, times: list[int], channels: list[int], stated_hz: floa
     if unit_s is None and stated_hz:
         fitting = (u for u in (1, 1e-3, 1e-6) if _agree(ticks.rate(u), stated_hz, ticks))
         unit_s = next(fitting, None)
-    if unit_s is None and counts:
+    if unit_s is None and (counts or _may_be_days(values)):
         return _Clock(samples, stated_hz, gaps=ticks.gaps)
     unit_s = unit_s or 1.0
     rate_hz = _checked_rate(table, at, ticks, unit_s, stated_hz)
     return _Clock(samples, rate_hz, float(f"{values[0] * unit_s:.15g}"), ticks.gaps)
+
+
+def _may_be_days(times: np.ndarray) -> bool:
+    """Spreadsheets keep a time as days since 1900, which is also a fair count of seconds."""
+    return bool(36_526 < times[0] < 73_050 and times[-1] - times[0] < 1)
 
 
 def _unit_s(column: Column) -> float | None:

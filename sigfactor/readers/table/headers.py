@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from sigfactor.readers.limits import check_channel_count
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.cells import Row
 from sigfactor.readers.table.columns import Column
@@ -28,6 +29,7 @@ _DELSYS = re.compile(
 
 
 def describe_columns(outline: Outline) -> list[Column]:
+    check_channel_count(outline.width - 1)
     names = [" ".join(name.split()) for name in padded(outline.names, outline.width)]
     lines = [" ".join(filter(None, row[:32]))[:500] for row in outline.titles]
     rate_hz = stated_rate(outline.titles)
@@ -71,14 +73,18 @@ def stated_rate(titles: Sequence[Row]) -> float | None:
 
 
 def _with_delsys_labels(columns: list[Column], titles: Sequence[Row]) -> list[Column]:
-    """Delsys has a `Label:` line for each channel, in the order of the columns."""
+    """Delsys has a `Label:` line for each channel."""
     lines = (",".join(row[:8])[:500].rstrip(",") for row in titles)
-    found = [match for line in lines if (match := _DELSYS.match(line))]
-    channels = [at for at, c in enumerate(columns) if c.name and not labels.names_time(c.name)]
-    if len(found) == len(channels):
-        for at, label in zip(channels, found, strict=True):
+    found = {
+        " ".join(match[1].casefold().split()): match
+        for line in lines
+        if (match := _DELSYS.match(line))
+    }
+    for at, column in enumerate(columns):
+        # Some versions add the unit to the column's name.
+        if label := found.get(labels.split_unit(column.name)[0].casefold()):
             columns[at] = replace(
-                columns[at],
+                column,
                 unit=label[4] or None,
                 rate_hz=_positive(label[2]),
                 declared_samples=int(label[3]),

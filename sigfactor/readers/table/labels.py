@@ -19,13 +19,14 @@ _UNIT = re.compile(
     r"|(?:micro|milli)volts?|deg(?:rees)?|rad|°[cf]?|% ?\w*|a\.?u\.?|adc|counts?|rpm|db|bar|psi"
     rf"|units?|-|[\d.,]+ ?(?:hz|s)|{'|'.join(_SECONDS)}"
 )
+_LEADING_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)? ?")
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]{0,20})[)\]]")
 _SUFFIX = re.compile(r"(?:[(\[]([^()\[\]]{1,20})[)\]]|, ?([^,]{1,20}))$")
 _TIME = re.compile(
     r"(?:(?:elapsed|rel|relative|abs|absolute|sample|unix|epoch|date|system|device) ?)?"
     r"(?:times?(?: ?stamps?| series| vector| elapsed)?|zeit(?:stempel)?|temps|tiempo|tempo|tijd|tid"
-    r"|czas|aika|время|时间|時間|時刻|时刻|시간|elapsed|x value|(?:milli|micro)?seconds|secs?|millis)"
-    r"|.* time series"
+    r"|czas|aika|время|时间|時間|時刻|时刻|시간|elapsed|x value)"
+    r"|(?:milli|micro)?seconds|secs?|millis|.* time series"
 )
 _COUNTER = re.compile(
     r"(?:(?:sub ?)?frames?|samples?|index|idx|rows?|lines?|points?|counter|count|packet|ticks?"
@@ -39,6 +40,12 @@ _REMARKS = re.compile(r"comments?|markers?|events?|notes?|labels?|annotations?|a
 
 def is_unit(cell: str) -> bool:
     return bool(_BRACKETED.fullmatch(cell) or _UNIT.fullmatch(cell.casefold()))
+
+
+def is_quantity(cell: str) -> bool:
+    """A number, bare or with its unit: a sample gone wrong, rather than a remark."""
+    number = _LEADING_NUMBER.match(cell)
+    return number is not None and (number.end() == len(cell) or is_unit(cell[number.end() :]))
 
 
 def plain_unit(cell: str) -> str | None:

@@ -9,6 +9,8 @@ from sigfactor.readers.limits import MAX_HEADER_LINES
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.cells import Kind, Row, kind_of
 
+_VOTING_ROWS = 80  # the last ones, so that a long header cannot outvote the samples
+_MOST_HEADER_ROWS = 4
 _JUDGED_CELLS = 512  # enough of a row to tell what it is
 
 
@@ -42,28 +44,31 @@ def find_outline(rows: Sequence[Row], *, spaced: bool = False) -> Outline:
     """
     looks = [_look(row) for row in rows]
     weights: Counter[tuple[int, frozenset[int]]] = Counter()
-    for look in looks:
+    for look in [look for look in looks if look.values][-_VOTING_ROWS:]:
         weights[look.width, look.texts] += len(look.values)
     if not weights.total():
-        raise InputError(
-            "not_a_table",
-            f"The file has no rows of numbers (the first {MAX_HEADER_LINES:,} lines are searched). "
-            "Export the samples as a table, with one column for each channel.",
-        )
+        raise _not_a_table()
     # Of equals the later wins, since a header may hold as many numbers as a short table.
     width, texts = max(reversed(weights), key=weights.__getitem__)
     fitting = [i for i, look in enumerate(looks) if look.values and look.texts <= texts]
-    anchor = next(i for i in fitting if looks[i].width >= width and (looks[i].texts or not texts))
+    anchor = next(i for i in fitting if looks[i].width >= width and looks[i].texts == texts)
     body = [i for i in fitting if i >= anchor]
     above = [i for i in range(anchor) if looks[i].width]
+    wordy = len(texts) > len(looks[anchor].values)
+    amid_words = sum(bool(look.texts - texts) for look in looks) > len(body) + 2
+    if (wordy and spaced) or (len(body) < 3 and (wordy or amid_words)):
+        raise _not_a_table()  # prose with a number in it
+    cells = Counter(len(rows[i]) for i in body).most_common(1)[0][0]
     first = anchor
-    while above and _is_flawed_data(rows[above[-1]], looks[above[-1]], width, texts):
+    while above and _is_flawed_data(rows, looks, above, width, texts):
         first = above.pop()
 
     header: list[Row] = []
-    while above and len(header) < 4 and _could_be_names(rows[above[-1]], looks[above[-1]], width):
+    while above and len(header) < _MOST_HEADER_ROWS:
+        if not _could_be_names(rows[above[-1]], looks[above[-1]], width, cells):
+            break
         header.insert(0, rows[above.pop()])
-    if not header and first == anchor and _numbers_the_columns(rows, body):
+    if not header and first == anchor and len(body) > 1 and _numbers_the_columns(rows, body):
         header, first = [rows[body.pop(0)]], anchor + 1
     names_at = _names_among(header)
     names = _trimmed(header[names_at]) if header else []
@@ -79,7 +84,6 @@ def find_outline(rows: Sequence[Row], *, spaced: bool = False) -> Outline:
             f"The header names {len(names)} columns, but line {anchor + 1} has {width} cells. "
             "Name every column; if commas also mark decimals, export with another separator.",
         )
-    cells = Counter(len(rows[i]) for i in body).most_common(1)[0][0]
     full_width = max(len(names), cells, width)
     return Outline(
         first,
@@ -88,8 +92,16 @@ def find_outline(rows: Sequence[Row], *, spaced: bool = False) -> Outline:
         titles=[*(rows[i] for i in above), *header[:names_at]],
         names=names and padded(names, full_width),
         under_names=[padded(row, full_width) for row in under_names],
-        text_columns=texts,
+        text_columns=frozenset(at for at in texts if not labels.is_quantity(rows[anchor][at])),
         stamp_columns=looks[anchor].stamps,
+    )
+
+
+def _not_a_table() -> InputError:
+    return InputError(
+        "not_a_table",
+        f"The file has no block of numbers (the first {MAX_HEADER_LINES:,} lines are searched). "
+        "Export the samples as a table, with one column for each channel.",
     )
 
 
@@ -112,23 +124,35 @@ def _look(row: Row) -> _Look:
     return _Look(stamps.union(columns["number"]), stamps, texts, len(_trimmed(row)))
 
 
-def _is_flawed_data(row: Row, look: _Look, width: int, texts: frozenset[int]) -> bool:
-    """Whether a row just above the first sound one holds samples too, with holes or a typo."""
+def _is_flawed_data(
+    rows: Sequence[Row], looks: Sequence[_Look], above: list[int], width: int, texts: frozenset[int]
+) -> bool:
+    """Whether the last row `above` the first sound one holds samples too, with holes or a typo."""
+    row, look = rows[above[-1]], looks[above[-1]]
     strays = look.texts - texts
     if not strays:
-        if look.texts and not look.values:
+        if not look.values and (look.texts or _only_dashes(row)):
             return False
         lone_title = look.values == {0} and look.width == 1 and len(row) < width
         return not lone_title and (len(row) >= width or len(look.values) > width / 2)
     # Channels may be named by whole numbers, as in `time,1,2,3`.
     fractions = sum(not row[column].isdigit() for column in look.values)
-    named_by_numbers = fractions < len(strays) and 0 not in look.values
-    return look.width >= width and len(strays) < len(look.values) and not named_by_numbers
+    named_by_numbers = fractions < len(strays)
+    over = looks[above[-2]] if len(above) > 1 else None
+    under_names = over is not None and over.width >= width and not over.values
+    mostly_numbers = len(strays) < len(look.values) + under_names and bool(look.values)
+    opens_with_number = 0 in look.values and (fractions > 0 or len(strays) <= len(look.values))
+    return look.width >= width and (opens_with_number or (mostly_numbers and not named_by_numbers))
 
 
-def _could_be_names(row: Row, look: _Look, width: int) -> bool:
+def _only_dashes(row: Row) -> bool:
+    """A row of units that knows none."""
+    return set(row) <= {"-", ""}
+
+
+def _could_be_names(row: Row, look: _Look, width: int, cells: int) -> bool:
     filled = sum(map(bool, row))
-    if not look.texts or (width == 1 and look.width > 1):
+    if not (look.texts or _only_dashes(row)) or (width == 1 and look.width > cells):
         return False
     if look.width >= width:
         return 2 * filled >= width and not (width == 2 and _is_setting(row))
@@ -158,7 +182,7 @@ def _numbers_the_columns(rows: Sequence[Row], body: Sequence[int]) -> bool:
     top = _trimmed(rows[body[0]])
     indexed = not top[0]
     numbers = top[indexed:]
-    if len(body) < 2 or not _counts(numbers) or numbers[0] not in ("0", "1"):
+    if not _counts(numbers) or numbers[0] not in ("0", "1"):
         return False
     if indexed:
         return _counts([rows[i][0] for i in body[1:]]) or len(numbers) > 2

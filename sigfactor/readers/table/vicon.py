@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, takewhile
+from itertools import takewhile
 
 import numpy as np
 
+from sigfactor.readers.limits import check_channel_count
 from sigfactor.readers.table.cells import Row, to_number
 from sigfactor.readers.table.columns import Column
 from sigfactor.readers.table.outline import Outline, padded
@@ -34,14 +35,18 @@ def find_section(rows: Sequence[Row]) -> Section | None:
     if ["frame", "sub frame"] not in opening[2:]:
         return None
     at = opening.index(["frame", "sub frame"], 2)
-    rate_row, devices, names = (rows[i] for i in filled[at - 2 : at + 1])
+    rate_at = next((i for i in range(at - 2, -1, -1) if opening[i][0][:1].isdigit()), 0)
+    rate_row, devices, names = (rows[filled[i]] for i in (rate_at, rate_at + 1, at))
     rate_hz = _number(rate_row[0])
-    if not rate_hz or not 0 < rate_hz < math.inf:
+    if not rate_hz or not 1e-6 < rate_hz < math.inf:
         return None
     width = max(i for i, name in enumerate(names) if name) + 1
+    check_channel_count(width - 2)
     has_units = at + 1 < len(filled) and not opening[at + 1][0]
     units = padded(rows[filled[at + 1]] if has_units else [], width)
-    devices = list(accumulate(padded(devices, width), lambda left, cell: cell or left))
+    devices = padded(devices, width)
+    for i in range(1, width):
+        devices[i] = devices[i] or devices[i - 1]
     columns = [
         Column(name, unit or None, "force_plate" if _FORCE_PLATE.search(device) else None, rate_hz)
         for name, unit, device in zip(_names(names[:width], devices), units, devices, strict=True)
@@ -59,7 +64,7 @@ def _names(names: Row, devices: Row) -> list[str]:
         output = device.rpartition(" - ")[2]
         if _INPUT_NAME.fullmatch(name) and not _UNNAMED_OUTPUT.fullmatch(output):
             full.append(f"{output}.{name}")  # the lab named the output for its muscle
-        elif device and (counts[name] > 1 or name.isdigit()):
+        elif device and name and (counts[name] > 1 or name.isdigit()):
             full.append(f"{device}.{name}")
         else:
             full.append(name)

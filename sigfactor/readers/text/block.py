@@ -11,7 +11,7 @@ from sigfactor.readers import limits
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.assemble import Block
 from sigfactor.readers.table.cells import StampReader, find_decimal, to_number
-from sigfactor.readers.table.outline import Outline, padded
+from sigfactor.readers.table.outline import Outline
 from sigfactor.readers.text.scan import Scan, scan
 
 _MOST_SUMMARY_ROWS = 12  # such as `Mean` and `SD`; more would be samples with a broken first cell
@@ -31,12 +31,15 @@ class _Footer:
 class BlockReader:
     def __init__(self, outline: Outline, names: list[str], separator: str, decimal: str | None):
         self._outline = outline
-        self._names = padded(names, outline.width)
+        self._names = names
         self._separator = separator
         self._decimal = decimal
         self._line = outline.first_row + 1
-        self._is_text = np.array([*map(labels.names_remarks, self._names), False])
-        self._is_text[list(outline.text_columns)] = True
+        self._is_text = np.zeros(outline.width + 1, bool)  # the last stands for any extra cell
+        self._remarks = {
+            at for at, name in enumerate(names[: limits.MAX_CHANNELS]) if labels.names_remarks(name)
+        }
+        self._is_text[list(outline.text_columns | self._remarks)] = True
         self._has_numbers = np.zeros(outline.width, bool)
         self._stamps: dict[int, StampReader] = defaultdict(StampReader)
         # Both grow in place, so the samples are never held twice.
@@ -46,6 +49,7 @@ class BlockReader:
         self._hollow_lines: list[np.ndarray] = []
         self._short_lines: list[np.ndarray] = []
         self._footer: _Footer | None = None
+        self._first_text_errors: dict[int, InputError] = {}
 
     @property
     def finished(self) -> bool:
@@ -68,6 +72,7 @@ class BlockReader:
         end = self._end_of_numbers(found, lines, numbers, strays)
         keep = np.flatnonzero(numbers[:end])
         self._keep_labels(text, found, keep)
+        self._keep_first_texts(text, found, lines)
         self._short_lines.append(lines[keep][found.cells[keep] < self._outline.usual_cells])
         values = found.values if len(keep) == len(lines) else found.values[keep]
         limits.check_decoded_size(len(self._values) + values.nbytes)
@@ -84,10 +89,15 @@ class BlockReader:
                 )
             )
         lines, footer = self._lines, self._footer
+        values = np.frombuffer(self._values).reshape(-1, self._outline.width)
+        text_columns = frozenset(np.flatnonzero(self._is_text).tolist())
+        for column in self._first_text_errors.keys() - self._remarks:
+            if np.isnan(values[:, column]).mean() < 0.5:  # a channel that only began with text
+                raise self._first_text_errors[column]
         return Block(
-            np.frombuffer(self._values).reshape(-1, self._outline.width),
+            values,
             line_of=lambda row: lines[row],
-            text_columns=frozenset(np.flatnonzero(self._is_text).tolist()),
+            text_columns=text_columns,
             row_labels=self._row_labels,
             hollow_rows=sum(
                 int(((h > lines[0]) & (h < lines[-1])).sum()) for h in self._hollow_lines
@@ -109,7 +119,7 @@ class BlockReader:
     def _judge_others(
         self, text: bytes, found: Scan
     ) -> tuple[np.ndarray, dict[int, tuple[int, str]]]:
-        """Fill in what can be read. Returns each row's count of values, and its first stray cell."""
+        """Fill in what can be read. Returns each row's count of values and first stray cell."""
         width, values = self._outline.width, found.values
         numbers = found.numbers.copy()
         others = found.others[~self._is_text[np.minimum(found.others[:, 1], width)]]
@@ -131,7 +141,8 @@ class BlockReader:
             self._has_numbers[unseen] = ~np.isnan(values[:, unseen]).all(axis=0)
         strays: dict[int, tuple[int, str]] = {}
         for row, column, cell in texts:
-            if column < width and numbers[row] and not self._has_numbers[column]:
+            unused = column < width and not self._has_numbers[column]
+            if unused and numbers[row] and not labels.is_quantity(cell):
                 self._is_text[column] = True  # sparse remarks, of which the opening rows had none
             else:
                 strays.setdefault(row, (column, cell))
@@ -151,7 +162,7 @@ class BlockReader:
         if self._footer is None:
             column, cell = strays[end]
             error = self._stray_error(int(lines[end]), column, cell)
-            if numbers[end] and (column > 0 or self._outline.in_sections):
+            if labels.is_quantity(cell) or (numbers[end] and (column or self._outline.in_sections)):
                 raise error
             self._footer = _Footer(int(lines[end]), cell[:80], error)
         footer = self._footer
@@ -160,7 +171,7 @@ class BlockReader:
             if numbers[end + 1 : end + 2].sum() > 1:
                 raise footer.error
             return end
-        full = numbers > self._outline.usual_cells / 2
+        full = numbers >= self._outline.usual_cells / 2
         footer.rows += len(lines) - end
         footer.summary_rows += int(full[end:].sum())
         if (
@@ -178,7 +189,7 @@ class BlockReader:
                 f"Line {line} has more cells than the table's {self._outline.width} columns "
                 f"({cell[:40]!r} is one too many). Correct or remove the line.",
             )
-        name = self._names[column][:80]
+        name = self._names[column][:80] if self._names else ""
         other_mark = "." if self._decimal == "," else ","
         advice = (
             f"The decimal mark was taken to be {self._decimal!r}; use one mark throughout, or set "
@@ -197,6 +208,12 @@ class BlockReader:
             return
         firsts = {row: span for row, _, *span in found.others[found.others[:, 1] == 0].tolist()}
         self._row_labels += [_cell(text, *firsts.get(row, (0, 0))) for row in keep.tolist()]
+
+    def _keep_first_texts(self, text: bytes, found: Scan, lines: np.ndarray) -> None:
+        for column in set(np.flatnonzero(self._is_text).tolist()) - set(self._first_text_errors):
+            for row, _, *span in found.others[found.others[:, 1] == column][:1].tolist():
+                error = self._stray_error(int(lines[row]), column, _cell(text, *span))
+                self._first_text_errors[column] = error
 
     def _short_row_notices(self) -> list[Notice]:
         short = np.concatenate(self._short_lines)

@@ -87,9 +87,7 @@ def open_text(path: Path) -> Iterator[Text]:
 
 
 def _encoding(sample: bytes) -> str:
-    found = chardet.detect(
-        sample, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES, no_match_encoding=None
-    )
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
     if found["encoding"] is None:
         raise _unsupported(f"not text in a known encoding (it looks like {found['mime_type']})")
     return found["encoding"]

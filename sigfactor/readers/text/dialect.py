@@ -15,8 +15,8 @@ _SAMPLE_CHARS = 160
 _DECLARED = re.compile(r'"?sep=([,;\t| ])', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|\bna?n?\b", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
+_WORDS = re.compile(r"[^1,;\t| ]+(?: [^1,;\t| ]+)*")
 _QUOTED = re.compile(r'"[^"]*"')
-_OTHER_THAN_COMMA = re.compile(r"1[;\t| ]+1")
 _COMMENT_SIGN = re.compile(r"^\s*(?:#+|%+|//) +(?=\S)|^#(?=[^\W\d]{1,40}[\s,;])")
 # Between aligned columns, a unit in brackets belongs to the name before it.
 _WORD = re.compile(r'"([^"]*)"|([^\s(\[]\S*(?: [(\[][^\s()\[\]]{1,12}[)\]])?|\S+)')
@@ -35,16 +35,23 @@ def find_separator(lines: Sequence[str], numeric: Sequence[str]) -> str:
     filled = numeric or [line for line in lines if _NUMBER.search(line, endpos=_SAMPLE_CHARS)]
     middle = max(len(filled) - _SAMPLE_LINES, 0) * 2 // 3  # away from both header and footer
     shapes = [_shape(line) for line in filled[middle : middle + _SAMPLE_LINES]]
-    # Where something else parts the numbers, a comma can only be the decimal mark.
-    parted = sum(bool(_OTHER_THAN_COMMA.search(shape)) for shape in shapes) > len(shapes) / 2
-    dialect = Detector().detect("\n".join(shapes), delimiters=list("\t;| " if parted else "\t;|, "))
+    # Within numbers that a stronger sign parts, a space groups thousands and a comma is decimal.
+    candidates = next(
+        (
+            signs
+            for signs in ("\t;|", " ")
+            if 2 * sum(bool(re.search(f"1[{signs}]+1", shape)) for shape in shapes) > len(shapes)
+        ),
+        "\t;|, ",
+    )
+    dialect = Detector().detect("\n".join(shapes), delimiters=list(candidates))
     return str((dialect and dialect.delimiter) or "\t")  # one column needs none
 
 
 def _shape(line: str) -> str:
-    """The line with each value as `1` and no padding, which leaves the sniffer less to misjudge."""
+    """The line with values as `1`, text as `a` and no padding: less for the sniffer to misjudge."""
     shape = _NUMBER.sub("1", STAMP.sub("1", _QUOTED.sub("1", line[:_SAMPLE_CHARS].rstrip("\n"))))
-    shape = re.sub(r"(?<=[^\W\d]) (?=[^\W\d])", "", shape.replace('"', ""))
+    shape = _WORDS.sub("a", shape)
     return re.sub(r" *([,;\t|]) *| ( *)", lambda match: match[1] or " ", shape.strip(" "))
 
 

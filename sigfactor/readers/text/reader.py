@@ -123,7 +123,7 @@ def _feed(reader: BlockReader, pieces: Iterator[str], separator: str, text: Text
 
 def _is_cut(line: str, before: Sequence[str], separator: str) -> bool:
     """Whether a last line that lacks its newline is less than the lines before it."""
-    if not line.strip() or (_LETTERS.match(line) and not _LETTERS.match(before[-1])):
+    if not line.strip() or (_LETTERS.match(line) and not all(map(_LETTERS.match, before))):
         return False  # a footer
     last = split_rows([line], separator)[0]
     rows = [row for row in split_rows(before, separator) if row]

@@ -95,7 +95,7 @@ def _scan(  # noqa: C901 - calls that pass arrays would cost more than the parsi
     width = values.shape[1]
     at = row = count = 0
     for line in range(len(hollow)):
-        if text[at] == _HASH and (text[at + 1] == _SPACE or text[at + 1] == _HASH):
+        if text[at] == _HASH and text[at + 1] == _SPACE:  # a comment, unlike `#N/A`
             while text[at] != _NEWLINE:
                 at += 1
             at += 1
@@ -125,7 +125,7 @@ def _scan(  # noqa: C901 - calls that pass arrays would cost more than the parsi
                     power += 1
                 at += 1
             plain = at > first_digit
-            if text[at] == mark:
+            if text[at] == mark and (quoted or mark != separator):
                 at += 1
                 while _ZERO <= text[at] <= _NINE:
                     if digits < _FULL:

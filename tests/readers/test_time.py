@@ -1,0 +1,137 @@
+"""Time and counters never become channels, and channels are never dropped as time."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sigfactor.recording import Gap
+
+N = 400
+NOISE = np.random.default_rng(0).normal(size=N).round(4)
+TICKS = np.arange(N)
+
+
+def table(name, first, header=True):
+    frame = pd.DataFrame({name: first, "TA": NOISE[: len(first)]})
+    return frame.to_csv(index=False, header=header)
+
+
+def codes(recording):
+    return [notice.code for notice in recording.warnings]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "rate_hz"),
+    [
+        ("Time (s)", TICKS / 250, 250),
+        ("TIME_MS", TICKS * 4, 250),
+        ("Zeit", TICKS / 250, 250),
+        ("时间", TICKS / 250, 250),
+        ("t", TICKS / 250, 250),
+        ("Laufzeit [µs]", TICKS * 4000, 250),
+        ("timestamp", 1.7e9 + TICKS / 250, 250),
+        ("when", pd.date_range("2024-03-05 23:59:59", periods=N, freq="4ms"), 250),
+        ("when", pd.date_range("2024-03-05", periods=N, freq="4ms", tz="UTC"), 250),
+        ("when", pd.to_timedelta(TICKS * 4, "ms"), 250),
+        ("clock", pd.date_range("23:59:59", periods=N, freq="4ms").strftime("%H:%M:%S.%f"), 250),
+        ("", TICKS / 250, 250),
+        ("time", TICKS + 1, None),
+        ("time", TICKS * 4, None),
+        ("time", TICKS % 100 + 1, None),
+        ("timestamp", 45_356.4 + TICKS / 86_400, None),
+        ("Sample #", TICKS * 10, None),
+        ("% gait cycle", TICKS % 200 / 2, None),
+        ("Nummer", TICKS, None),
+        ("Unnamed: 0", np.random.default_rng(0).permutation(N), None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_time_and_counters_are_not_channels(read, name, values, rate_hz):
+    recording = read(table(name, values))
+
+    assert recording.stream().names == ["TA"]
+    assert recording.stream().rate_hz == rate_hz
+    assert codes(recording) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "header"),
+    [
+        ("Force", np.linspace(0, 50, N), True),
+        ("T", 20 + np.sqrt(TICKS), True),
+        ("index", NOISE[::-1], True),
+        ("N", NOISE[::-1], True),
+        ("reaction time", NOISE[::-1], True),
+        ("", np.cumsum(np.abs(NOISE)), False),
+        ("", (TICKS > 100) * 5.0, False),
+        ("", (TICKS / 70) % 1, False),
+    ],
+    ids=["ramp", "warming", "finger", "newtons", "compound", "unnamed", "step", "sawtooth"],
+)
+def test_a_channel_that_resembles_time_is_kept(read, name, values, header):
+    stream = read(table(name, values, header)).stream()
+
+    np.testing.assert_array_equal(stream.data, [values, NOISE])
+    assert stream.rate_hz is None
+
+
+def test_keeping_a_first_column_that_only_rises_is_said(read):
+    assert codes(read(table("Force", np.linspace(0, 50, N)))) == ["rising_channel"]
+
+
+@given(st.floats(50, 5000), st.integers(3, 7), st.booleans())
+def test_rounded_times_give_the_rate_and_no_gaps(read, rate_hz, decimals, header):
+    times = np.round(np.arange(4000) / rate_hz, decimals)
+    text = pd.DataFrame({"time": times, "TA": np.resize(NOISE, 4000)})
+
+    recording = read(text.to_csv(index=False, header=header))
+
+    assert recording.stream().rate_hz == pytest.approx(rate_hz, rel=2e-3)
+    assert codes(recording) == []
+
+
+def test_jitter_is_no_gap(read):
+    times = (TICKS + np.random.default_rng(0).uniform(0, 0.7, N)) / 100
+
+    recording = read(table("time", times))
+
+    assert recording.stream().rate_hz == pytest.approx(100, rel=2e-3)
+    assert codes(recording) == []
+
+
+@given(st.sets(st.integers(1, N - 2), min_size=1, max_size=12), st.sampled_from(["time", ""]))
+def test_lost_rows_become_gaps_that_restore_the_clock(read, lost, name):
+    times = 1.5 + np.delete(TICKS, list(lost)) / 200
+
+    recording = read(table(name, times, header=bool(name)))
+
+    np.testing.assert_allclose(recording.stream().times_s(), times, rtol=1e-9)
+    assert codes(recording) == ["time_gap"]
+
+
+def test_a_counter_that_skips_shows_a_gap(read):
+    assert read(table("frame", np.delete(TICKS, [50, 51]))).stream().gaps == (Gap(50, 2),)
+
+
+def test_a_rate_that_changes_is_reported(read):
+    times = np.cumsum(np.where(TICKS < 200, 0.010, 0.013))
+
+    assert codes(read(table("time", times))) == ["uneven_time"]
+
+
+def test_time_that_runs_backwards_is_refused_with_its_line(refusal):
+    message = refusal(table("time", TICKS % 300 / 1000))
+
+    assert message.startswith("time_backwards: At line 302,")
+
+
+def test_a_row_without_its_time_is_refused_with_its_line(refusal):
+    message = refusal(table("time", np.where(TICKS == 9, np.nan, TICKS / 1000)))
+
+    assert message.startswith("missing_time: At line 11,")
+
+
+def test_empty_rows_are_reported_where_no_clock_can_tell_what_they_mean(read):
+    assert codes(read("a,b\n1.5,2.5\n,\n0.5,1.5\n3.5,0.5\n")) == ["empty_rows"]
