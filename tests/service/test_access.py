@@ -1,0 +1,115 @@
+import json
+import re
+import stat
+import subprocess
+import sys
+
+import httpx
+
+from sigfactor.catalog import ANALYSES
+from tests.support.jobs import QUICK, TINY
+from tests.support.live import Caller
+
+
+def _operations(service):
+    paths = service.operator.get("/openapi.json").json()["paths"]
+    return [(method, path) for path in paths if path.startswith("/v1") for method in paths[path]]
+
+
+def test_every_route_needs_a_key(service):
+    with httpx.Client(base_url=service.address, trust_env=False) as stranger:
+        for method, path in _operations(service):
+            for headers in ({}, {"Authorization": "Bearer guess"}):
+                answer = stranger.request(method, path, headers=headers, content=b"{")
+                assert (answer.status_code, answer.json()["code"]) == (401, "unauthorized"), path
+                assert answer.headers["WWW-Authenticate"] == "Bearer"
+
+
+def test_another_tenants_id_is_as_missing_as_an_unknown_one(service, api, new_tenant):
+    job = api.analyze(TINY, QUICK, labels='{"patient": "p17"}')
+    ids = {"job_id": job["id"], "signal_id": job["inputs"][0]["signal"], "name": "factors.npz"}
+
+    for other in (new_tenant(), service.operator):
+        for method, path in _operations(service):
+            if "{" in path:
+                assert other.request(method, path.format_map(ids)).status_code == 404, path
+        borrowed = {"inputs": [{"signal": ids["signal_id"]}], "spec": QUICK}
+        assert other.post("/v1/jobs", json=borrowed).status_code == 404
+        assert other.get("/v1/jobs?label=patient:p17").json()["items"] == []
+        assert other.delete("/v1/jobs?label=patient:p17").json() == {"erased": 0}
+
+    assert api.job(job["id"]) == job
+
+
+def test_a_signals_id_is_no_jobs_id(api):
+    signal_id = api.upload(TINY)
+    for method, path in [("GET", ""), ("DELETE", ""), ("POST", "/cancel")]:
+        assert api.request(method, f"/v1/jobs/{signal_id}{path}").status_code == 404
+
+
+def test_a_key_is_made_listed_and_revoked_from_the_command_line(service):
+    key = service.cli("keys", "create", "clinic").stdout.splitlines()[-1]
+    clinic = Caller(service.address, key)
+    assert clinic.get("/v1/jobs").status_code == 200
+    assert key not in json.dumps(service.db.hgetall("keys"))
+
+    (key_id,) = re.findall(r"(key_\w+)  clinic", service.cli("keys", "list").stdout)
+    assert service.cli("keys", "revoke", key_id).returncode == 0
+
+    assert clinic.get("/v1/jobs").status_code == 401
+
+
+def test_the_data_folder_is_its_owners_alone(service, api):
+    api.analyze(TINY, QUICK)
+    shared = [
+        path
+        for path in (service.data_dir, *service.data_dir.rglob("*"))
+        if path.exists() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    ]
+    assert shared == []
+
+
+def test_logs_hold_ids_but_no_keys_labels_or_names(service, api):
+    signal_id = api.upload(b"Secret,Sample\n1,Confidential\n2,3\n", "Private.csv")
+    job = api.ended(api.submit(signal_id, QUICK, labels={"patient": "Hidden"}))
+    request_id = api.get("/v1/jobs?label=patient:Hidden").headers["X-Request-Id"]
+    api.get("/v1/jobs/Hidden")
+
+    assert job["id"] in service.log
+    assert request_id in service.log
+    key = api.headers["Authorization"].split()[1]
+    for text in ("Secret", "Confidential", "Private", "Hidden", key, service.key):
+        assert text not in service.log
+
+
+def test_the_reference_types_every_spec_and_result(service):
+    document = service.operator.get("/openapi.json").json()
+    schemas = document["components"]["schemas"]
+    offered = service.operator.get("/v1/analyses").json()["items"]
+
+    assert set(re.findall(r"#/components/schemas/([\w-]+)", json.dumps(document))) <= set(schemas)
+    for model in ("JobRequest", "JobView"):
+        mapping = schemas[model]["properties"]["spec"]["discriminator"]["mapping"]
+        assert set(mapping) == set(ANALYSES)
+    for entry, analysis in zip(offered, ANALYSES.values(), strict=True):
+        assert analysis.result.__name__ in json.dumps(schemas["JobView"]["properties"]["result"])
+        assert entry["spec"]["examples"]
+        for example in entry["spec"]["examples"]:
+            assert analysis.spec.model_validate(example).analysis == entry["name"]
+    assert "://" not in service.operator.get("/docs").text
+
+
+def test_an_unknown_route_or_method_gives_a_problem_document(api):
+    assert api.get("/v1/job").json()["code"] == "not_found"
+    assert api.put("/v1/jobs").json()["code"] == "method_not_allowed"
+
+
+def test_the_api_process_loads_no_solver_and_no_reader(service, api):
+    api.analyze(TINY, {"analysis": "synergies"})
+    listing = "import sys, service.server; print(*sys.modules)"
+
+    imported = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+
+    assert not {"numba", "scipy", "sigfactor.readers.read"} & set(imported)
+    if sys.platform == "linux":
+        assert not [m for m in service.child("api").memory_maps() if "llvmlite" in m.path]
