@@ -12,26 +12,39 @@ _SHORTEST_IF_COARSE_S = 0.5
 
 def with_dropouts(missing: np.ndarray, x: np.ndarray, rate_hz: float) -> np.ndarray:
     """The mask `missing`, and also the samples at which a noisy signal holds one value."""
+    zeros = x == 0
+    if zeros.any() and _is_on_an_offset(x[~(zeros | missing)]):
+        missing = missing | zeros
     dropouts = _held_runs(x, rate_hz)
     return missing | mask_of(dropouts, len(x)) if len(dropouts) else missing
 
 
+def _is_on_an_offset(live: np.ndarray) -> bool:
+    """Then even a single zero is a lost sample."""
+    return len(live) >= _SHORTEST_SAMPLES and bool(live.max() > live.min() > 0.2 * live.max())
+
+
 def _held_runs(x: np.ndarray, rate_hz: float) -> np.ndarray:
     held: np.ndarray = runs_of(x[1:] == x[:-1]) + np.array([0, 1])
-    lengths = held[:, 1] - held[:, 0]
-    long: np.ndarray = lengths >= max(_SHORTEST_SAMPLES, _SHORTEST_S * rate_hz)
+    lengths: np.ndarray = held[:, 1] - held[:, 0]
+    long = lengths >= max(_SHORTEST_SAMPLES, _SHORTEST_S * rate_hz)
     if not long.any():
-        return held[long]
+        return held.compress(long, axis=0)
     live = x[~mask_of(held[long], len(x)) & np.isfinite(x)]
-    if len(live) < _SHORTEST_SAMPLES or _is_its_rest(lengths[long], live):
+    if len(live) < _SHORTEST_SAMPLES or _is_its_rest(x, held[long], live):
         return held[:0]
     # A converter with steps coarser than the noise often repeats a value by itself.
     if (lengths[~long] - 1).sum() > 0.2 * len(live):
         long = lengths >= _SHORTEST_IF_COARSE_S * rate_hz
-    return held[long]
+    return held.compress(long, axis=0)
 
 
-def _is_its_rest(lengths: np.ndarray, live: np.ndarray) -> bool:
-    """A gated signal is still between all its bursts, and has little other quiet."""
+def _is_its_rest(x: np.ndarray, held: np.ndarray, live: np.ndarray) -> bool:
+    """A gated signal is still between its bursts: it fades into each run, or has no other quiet."""
+    if len(held) < 3:
+        return False
     size = np.abs(live - quantiles(live, 0.5))
-    return bool(len(lengths) >= 3 and lengths.sum() > (size < 0.1 * quantiles(size, 0.99)).sum())
+    usual, top = quantiles(size, 0.5, 0.99)
+    starts, stops = held.T
+    (jump,) = quantiles(np.abs(x[starts] - x[np.maximum(starts - 1, 0)]), 0.75)
+    return bool(jump < 0.05 * usual or (stops - starts).sum() > (size < 0.1 * top).sum())

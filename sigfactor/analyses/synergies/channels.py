@@ -67,7 +67,7 @@ def choose_muscles(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -
     elif spec.input_kind != "auto" and fast < FEWEST_MUSCLES:
         muscles = live
     else:
-        muscles = _fast_muscles(live, excluded)
+        muscles = _fast_muscles(live, excluded, kind)
     warnings = []
     if kind != detected and {kind, detected} != {"envelope", "finished"}:
         detail = f"The data looks like {detected} input, but is treated as {kind}, as asked."
@@ -126,27 +126,26 @@ def _detect_kind(live: Candidates) -> InputKind:
     smooth = [track for track, look in live if look.shape == "slow" and look.one_sided]
     if all(track.stream.rate_hz is None for track, _ in live):
         return "finished" if 2 * len(smooth) > len(live) else "raw"
+    one_sided = sum(look.one_sided for _, look in fast)
+    if 2 * one_sided > len(fast) and np.median([look.rectified for _, look in fast]) > 0.3:
+        return "envelope" if len(smooth) > len(fast) else "rectified"
     # Idle inputs beside envelopes are fast, and forces beside raw EMG can be one-sided. Bursts,
     # and failing those the names, tell which set holds the muscles.
     fast_are_muscles = sum(look.bursts for _, look in fast) >= 2 or (
         any(says_emg(track.channel) for track, _ in fast)
         and not any(says_emg(track.channel) for track in smooth)
     )
-    if len(smooth) > len(fast) and not fast_are_muscles:
-        return "envelope"
-    one_sided = sum(look.one_sided for _, look in fast)
-    if 2 * one_sided > len(fast) and np.median([look.rectified for _, look in fast]) > 0.3:
-        return "rectified"
-    return "raw"
+    return "envelope" if len(smooth) > len(fast) and not fast_are_muscles else "raw"
 
 
-def _fast_muscles(live: Candidates, excluded: list[Exclusion]) -> Candidates:
+def _fast_muscles(live: Candidates, excluded: list[Exclusion], kind: InputKind) -> Candidates:
     rates = [track.stream.require_rate() for track, look in live if look.shape == "fast"]
     muscles = []
     for track, look in live:
         rate_hz = track.stream.require_rate()
-        if look.shape == "slow":
-            detail = f"{look.slow_share:.0%} of its power lies under 20 Hz, unlike raw EMG"
+        half_smoothed = kind == "rectified" and look.one_sided and look.smooth_share < 0.9
+        if look.shape == "slow" and not half_smoothed:
+            detail = "most of its power lies under 20 Hz, unlike the EMG's"
             excluded.append(_exclusion(track, "slow_signal", detail))
         elif rate_hz < min(500, max(rates) / 2):
             detail = f"it is sampled at {rate_hz:g} Hz, beside EMG at {max(rates):g} Hz"
@@ -164,7 +163,7 @@ def _smooth_muscles(
         if not look.one_sided:
             detail = "it swings below zero, as an envelope cannot"
             excluded.append(_exclusion(track, "not_emg", detail))
-        elif exclude_noise and look.shape == "fast" and not look.bursts:
+        elif exclude_noise and look.smooth_share < 0.3 and not look.bursts:
             detail = "it is steady noise beside smooth envelopes"
             excluded.append(_exclusion(track, "noise_only", detail))
         else:

@@ -76,7 +76,7 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
     if missing.any():
         x[missing] = np.nan
     envelope = x if chain.kind == "envelope" else _low_pass(x, chain.spec, rate_hz)
-    at_columns = _sample(envelope, x, columns.count, rate_hz / columns.rate_hz)
+    at_columns = _sample(np.maximum(envelope, 0), x, columns.count, rate_hz / columns.rate_hz)
     envelope, peaks, level = np.maximum(at_columns, 0) * unit
     missing_share = max(absent_share, float(np.isnan(envelope).mean()))
     return Trace(envelope, peaks, level, hum, heartbeat, missing_share)

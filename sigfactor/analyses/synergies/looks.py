@@ -14,15 +14,17 @@ from sigfactor.dsp.spectra import Spectra, liveliest_segments, periodograms
 FEWEST_SAMPLES = 10
 EMG_OVER_NOISE_DB = 4.0
 
+# fast: like raw or rectified EMG, or like noise. slow: like an envelope or a force.
+Shape = Literal["dead", "trigger", "fast", "slow"]
+
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    # fast: like raw or rectified EMG, or like noise. slow: like an envelope or a force.
-    shape: Literal["dead", "trigger", "fast", "slow"]
-    slow_share: float = 0.0  # of the power over 2 Hz, the part under 20 Hz
+    shape: Shape
     one_sided: bool = False  # it hardly goes below zero
     rectified: float = 0.0  # from -1 to 1: how surely its mean rises when its spread does
-    bursts: bool = False  # its spread changes threefold
+    smooth_share: float = 1.0  # of its variance, the part that lies between blocks of 50 ms
+    bursts: bool = False  # its jaggedness changes threefold
     hump_db: float = np.nan  # of its typical second; see `_hump_db`
 
 
@@ -45,23 +47,28 @@ def look_at(track: Track) -> Look:
     missing = with_dropouts(missing, x, rate_hz)
     segments = liveliest_segments(bridged(x, missing), round(rate_hz), most=24)
     spectra = periodograms(segments, rate_hz)
-    slow, fast = spectra.band(2, 20).sum(), spectra.band(20, 450).sum()
-    slow_share = float((slow + 1e-30) / (slow + fast + 1e-30))
+    slow, fast = spectra.band(2, 20).sum(axis=1), spectra.band(20, 450).sum(axis=1)
     one_sided = _is_one_sided(segments.ravel())
-    rectified, bursts = _spread(segments.ravel(), max(4, round(0.05 * rate_hz)))
+    rectified, smooth_share = _block_means(segments.ravel(), max(4, round(0.05 * rate_hz)))
+    bursts = _bursts(segments.ravel(), max(25, round(0.05 * rate_hz)))
 
     body, knee = _level(spectra, 40, 150), _level(spectra, 15, 30)
     humps_db = _hump_db(spectra, body, rate_hz)
-    broad = body > 0.1 * knee
-    # Movement artefact can outweigh a muscle, but it leaves the hump of EMG standing.
-    humped = (body > 0.25 * knee) & (humps_db >= EMG_OVER_NOISE_DB)
+    # Movement artefact can outweigh a muscle, but in most seconds the hump of EMG still stands.
+    humped = ((body > 0.25 * knee) | (fast > slow)) & (humps_db >= EMG_OVER_NOISE_DB)
+    # Rectified noise is at most two thirds smooth. Raw EMG on a drift can be more, but it bursts
+    # whatever its mean does.
+    is_noisy_envelope = (
+        one_sided and smooth_share > 0.75 and _is_grounded(x) and (rectified > 0.2 or not bursts)
+    )
     is_fast = (
-        slow_share < 0.5
+        (fast.sum() > slow.sum() and not is_noisy_envelope)
         or humped.mean() > 0.5
-        or (one_sided and rectified > 0.3 and slow_share < 0.9 and broad.mean() > 0.5)
+        or (one_sided and rectified > 0.3 and smooth_share <= 0.75)
     )
     hump_db = float(quantiles(humps_db, 0.5)[0])
-    return Look("fast" if is_fast else "slow", slow_share, one_sided, rectified, bursts, hump_db)
+    shape: Shape = "fast" if is_fast else "slow"
+    return Look(shape, one_sided, rectified, smooth_share, bursts, hump_db)
 
 
 def _hump_db(spectra: Spectra, body: np.ndarray, rate_hz: float) -> np.ndarray:
@@ -84,7 +91,7 @@ def _level(spectra: Spectra, low_hz: float, high_hz: float) -> np.ndarray:
 def _look_without_rate(x: np.ndarray) -> Look:
     """Unsmoothed EMG is jagged and comes in bursts, even where an offset keeps it positive."""
     x = x[: 1 << 20]
-    one_sided, (_, bursts) = _is_one_sided(x), _spread(x, 100)
+    one_sided, bursts = _is_one_sided(x), _bursts(x, 100)
     is_fast = np.diff(x).var() > 0.2 * x.var() and (bursts or not one_sided)
     return Look("fast" if is_fast else "slow", one_sided=one_sided, bursts=bursts)
 
@@ -94,14 +101,30 @@ def _is_one_sided(x: np.ndarray) -> bool:
     return bool(-low <= 0.3 * high)
 
 
-def _spread(x: np.ndarray, size: int) -> tuple[float, bool]:
+def _is_grounded(x: np.ndarray) -> bool:
+    """It comes near zero, unlike a signal on a converter's offset."""
+    return bool(x.min() < 0.5 * x.max())
+
+
+def _bursts(x: np.ndarray, size: int) -> bool:
+    """Whether the size of the steps between samples changes threefold from block to block."""
+    blocks = blocks_of(np.abs(np.diff(x)), size)
+    if len(blocks) < 4:
+        return False
+    low, high = quantiles(blocks.sum(axis=1), 0.05, 0.95)
+    return bool(high > 3 * low)
+
+
+def _block_means(x: np.ndarray, size: int) -> tuple[float, float]:
+    """A `Look`'s `rectified` and `smooth_share`."""
     blocks = blocks_of(x, size)
     if len(blocks) < 4:
-        return 0.0, False
-    spread = blocks.std(axis=1)
-    together = np.sign(np.diff(blocks.mean(axis=1)) * np.diff(spread))
-    low, high = quantiles(spread, 0.05, 0.95)
-    return float(together.sum() / max(1, np.count_nonzero(together))), bool(high > 3 * low)
+        return 0.0, 1.0
+    means, variances = blocks.mean(axis=1), blocks.var(axis=1)
+    together = np.sign(np.diff(means) * np.diff(variances))
+    between = means.var()
+    rectified = together.sum() / max(1, np.count_nonzero(together))
+    return float(rectified), float(between / (between + variances.mean() + 1e-60))
 
 
 def _has_two_levels(x: np.ndarray) -> bool:
@@ -114,4 +137,4 @@ def _has_two_levels(x: np.ndarray) -> bool:
         return False
     # A dropout or a huge spike also makes two levels, but the signal lives on at one of them.
     level = x[x < low + margin] if bottom > top else x[x > high - margin]
-    return not _spread(level[: 1 << 20], 50)[1] or bool(np.ptp(level) == 0 and between == 0)
+    return not _bursts(level[: 1 << 20], 50) or bool(np.ptp(level) == 0 and between == 0)

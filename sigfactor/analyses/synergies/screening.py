@@ -28,8 +28,10 @@ _BURSTS_APART_S = 0.6
 _NEIGHBOURS = 4  # bursts on each side that show what is usual
 _SPIKE_S = 0.02
 _LONGEST_SPIKE_S = 0.1
+_FLANKS_S = (0.03, 0.04, 0.05, 0.06, 0.07)  # where a contraction is still high, and a spike is not
 _SPIKE_RATIO = 2.5
-_SURGE_RATIO = 3.5
+_ABRUPT_RATIO = 5.0
+_SURGE_RATIO = 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,7 @@ def activity_of(trace: Trace, rate_hz: float) -> Activity:
     if rate_hz > 4 * _SMOOTHING_HZ:
         sections = butterworth(2, rate_hz, below_hz=_SMOOTHING_HZ)
         smooth = np.maximum(zero_phase(sections, level, pad=int(rate_hz / 2), reflect="even"), 0)
-    sharp = uniform_filter1d(level, max(1, round(_SPIKE_S * rate_hz)))
+    sharp = uniform_filter1d(level, max(1, round(_SPIKE_S * rate_hz))).clip(0)
     floor = float(quantiles(smooth[seen], 0.05)[0])
     return Activity(np.where(seen, smooth, floor), np.where(seen, sharp, floor), seen, floor)
 
@@ -69,8 +71,8 @@ def activity_of(trace: Trace, rate_hz: float) -> Activity:
 def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.ndarray:
     """The columns spoilt by a burst that towers over the muscle's neighbouring bursts.
 
-    A spike is too brief for a contraction. A longer surge counts only if it is abrupt or the other
-    bursts are regular, since in a single movement one contraction may rightly dwarf the rest.
+    A spike is too brief for a contraction. A longer surge counts only if it is abrupt, or huge
+    among regular bursts, since one reach or step may rightly dwarf the others.
     """
     sharp = activity.sharp
     apart = max(1, round(_BURSTS_APART_S * rate_hz))
@@ -84,18 +86,22 @@ def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.
     width = min(len(peaks), 2 * _NEIGHBOURS + 1)
     first = np.clip(np.arange(len(peaks)) - _NEIGHBOURS, 0, len(peaks) - width)
     lower, usual, upper = quantiles(heights[first[:, None] + np.arange(width)], 0.2, 0.5, 0.7)
-    for index in np.flatnonzero(heights > _SPIKE_RATIO * usual):
+    beside = np.round(np.outer((-1, 1), _FLANKS_S) * rate_hz).astype(int)
+    # One other burst says little about what is usual.
+    least = _SPIKE_RATIO if len(peaks) > 2 else 2 * _SPIKE_RATIO
+    for index in np.flatnonzero(heights > least * usual):
         peak, height = peaks[index], heights[index]
         ratio = height / (usual[index] + 1e-6 * height)
         start = max(0, peak - apart)
         high = start + np.flatnonzero(sharp[start : peak + apart] > max(height / 6, usual[index]))
         near = high[np.abs(high - peak) <= apart / 3]
-        regular = upper[index] < 1.7 * lower[index]
-        abrupt = (sharp[high] > height / 2.5).mean() > 0.85
-        is_surge = len(active) > _NEIGHBOURS and ratio > _SURGE_RATIO and len(high) < apart
-        if len(near) <= _LONGEST_SPIKE_S * rate_hz:
+        abrupt = ratio > _ABRUPT_RATIO and (sharp[high] > height / 2.5).mean() > 0.85
+        towers = ratio > _SURGE_RATIO and upper[index] < 1.7 * lower[index]
+        stands_alone = abrupt or sharp.take(peak + beside, mode="clip").mean() < height / 4
+        is_surge = (abrupt or towers) and len(active) > _NEIGHBOURS and len(high) < apart
+        if len(near) <= _LONGEST_SPIKE_S * rate_hz and stands_alone:
             high = near
-        elif not (is_surge and (regular or abrupt)):
+        elif not is_surge:
             continue
         # The low-pass spreads it until its response has died down to a small share of a burst.
         margin = round(np.log(5 * ratio) / (4.4 * lowpass_hz) * rate_hz)
