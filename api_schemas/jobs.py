@@ -84,6 +84,8 @@ class JobView(BaseModel):
 
 
 def _input(item: JobInput, read: object) -> dict[str, Any]:
+    if item.signal is None:
+        return {"job": item.job, "role": item.role}
     file = item.signal.model_dump(exclude={"id"})
     return {"signal": item.signal.id, "role": item.role, **item.options, **file, "read": read}
 

@@ -1,9 +1,9 @@
 """What a client sends to start a job or to find jobs."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, model_validator
 
 from api_schemas.pages import PageQuery
 from sigfactor.analyses.base import Role
@@ -32,15 +32,39 @@ def _echo(description: str) -> Any:
     return Field(None, description=description, json_schema_extra={"readOnly": True})
 
 
-class InputRef(ReadOptions):
-    """A stored file, its role and how to read it."""
+class JobSelector(Model):
+    """The succeeded jobs that have all of these labels, and come before the new job in time."""
 
-    signal: str = Field(max_length=64, description="The id of an upload.")
+    labels: dict[LabelName, LabelValue] = Field(min_length=1, max_length=MAX_LABELS)
+    since: AwareDatetime | None = Field(None, description="At or after this time.")
+    until: AwareDatetime | None = Field(None, description="By default, the new job's own time.")
+    order: Literal["asc", "desc"] = Field(
+        "asc", description="Take the oldest, as for a baseline, or the newest, as for a last visit."
+    )
+    limit: int | None = Field(
+        None, ge=1, le=MAX_INPUTS, description="By default, as many as the analysis takes."
+    )
+
+
+class InputRef(ReadOptions):
+    """A stored file and how to read it, or earlier jobs; and their role."""
+
+    signal: str | None = Field(None, max_length=64, description="The id of an upload.")
+    job: str | None = Field(None, max_length=64, description="The id of a succeeded job.")
+    jobs: JobSelector | None = Field(None, description="Earlier jobs, by their labels.")
     role: Role = "data"
     name: str | None = _echo("The file's name.")
     bytes: int | None = _echo("The file's size.")
     sha256: str | None = _echo("The file's checksum.")
     read: dict[str, Any] | None = _echo("The format, shape, rate and start, as they were read.")
+
+    @model_validator(mode="after")
+    def _names_one_source(self) -> Self:
+        if [self.signal, self.job, self.jobs].count(None) != 2:
+            raise ValueError("give exactly one of signal, job and jobs")
+        if self.signal is None and self.options():
+            raise ValueError(f"{', '.join(self.options())} can only be given with a signal")
+        return self
 
     def options(self) -> dict[str, Any]:
         return self.model_dump(include=set(ReadOptions.model_fields), exclude_none=True)

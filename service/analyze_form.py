@@ -39,7 +39,7 @@ def _inputs(
     files = [(shared_options if file["role"] == "data" else {}) | file for file in files]
     inputs = []
     for index, entry in enumerate(entries):
-        if entry.get("signal") or entry.get("job"):
+        if entry.get("signal") or entry.get("job") or entry.get("jobs"):
             inputs.append(entry)
         elif files:
             file = files.pop(0)

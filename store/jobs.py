@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from store.blobs import artifact_key
+from store.blobs import Blobs, artifact_key
 from store.broker import Queue
 from store.errors import NotFound
 from store.ledger import Ledger, Page, Window, digest, idempotency, not_found, sortable
@@ -43,6 +43,7 @@ class Plan:
 
     submission: Submission
     queue: Queue
+    identity: object  # what a repeated request must share with this one
     uploads: Sequence[Upload] = ()  # these become signals that are erased with the job
 
 
@@ -54,9 +55,6 @@ class Jobs:
         """Store a job and send it."""
         submission, uploads = plan.submission, plan.uploads
         found_by = JobFilter(None, submission.spec["analysis"], list(submission.labels.items()))
-        content = submission.model_dump(
-            mode="json", exclude={"inputs": {"__all__": {"signal": {"id", "name"}}}}
-        )
         fields = await self._ledger.create(
             "create_job",
             [upload.id for upload in uploads],
@@ -65,9 +63,9 @@ class Jobs:
             fields={"queue": plan.queue, "submission": submission.model_dump_json()},
             facets=["jobs", *found_by.facets()],
             time_us=sortable(submission.measured_at) if submission.measured_at else None,
-            needs=[item.signal.id for item in submission.inputs],
+            needs=[item.id for item in submission.inputs],
             uploads={upload.id: upload.fields() for upload in uploads},
-            idempotency=idempotency(tenant, idempotency_key, content),
+            idempotency=idempotency(tenant, idempotency_key, plan.identity),
         )
         return await self._whole(fields)
 
@@ -77,6 +75,16 @@ class Jobs:
     async def page(self, tenant: str, wanted: JobFilter, window: Window) -> Page[JobRecord]:
         page = await self._ledger.page(tenant, wanted.facets(), window)
         return Page([await self._whole(fields) for fields in page.items], page.next)
+
+    async def first(self, tenant: str, wanted: JobFilter, window: Window) -> list[JobRecord]:
+        """The window's jobs up to its limit, however many pages that takes."""
+        found: list[JobRecord] = []
+        while True:
+            page = await self.page(tenant, wanted, window)
+            found += page.items
+            if page.next is None or len(page.items) == window.limit:
+                return found
+            window = replace(window, limit=window.limit - len(page.items), cursor=page.next)
 
     async def artifact(self, tenant: str, job_id: str, name: str) -> tuple[Artifact, str]:
         """An artifact and the key of its blob."""
@@ -109,10 +117,15 @@ class Jobs:
             window = Window(_ERASED_AT_ONCE, page.next)
 
     async def _whole(self, fields: dict[str, str]) -> JobRecord:
-        """The record, with findings that were too large for Redis brought in from their blob."""
         job = JobRecord.model_validate(fields)
         if job.status != "succeeded" or job.findings is not None:
             return job
-        key = artifact_key(job.id, job.token, OVERFLOW)
-        text = await asyncio.to_thread(self._ledger.blobs.get, key)
-        return job.model_copy(update={"findings": Findings.model_validate_json(text)})
+        findings = await asyncio.to_thread(findings_of, job, self._ledger.blobs)
+        return job.model_copy(update={"findings": findings})
+
+
+def findings_of(job: JobRecord, blobs: Blobs) -> Findings:
+    """A succeeded job's findings, from their blob if they were too large for Redis."""
+    return job.findings or Findings.model_validate_json(
+        blobs.get(artifact_key(job.id, job.token, OVERFLOW))
+    )

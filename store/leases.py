@@ -9,7 +9,7 @@ import redis
 
 from sigfactor.errors import Notice
 from store.broker import QUEUES, Broker, Queue
-from store.records import JobRecord
+from store.records import JobRecord, record_key
 from store.scripts import Scripts
 
 
@@ -38,6 +38,15 @@ class Leases:
         """None if the message is a duplicate, or the job has ended."""
         answer = self._run("claim", id=job_id, pid=os.getpid())
         return JobRecord.model_validate(answer["record"]) if "record" in answer else None
+
+    def earlier_jobs(self, job: JobRecord) -> dict[str, JobRecord]:
+        """The jobs among its inputs, which cannot be erased while it runs."""
+        ids = [item.job for item in job.submission.inputs if item.job]
+        with self._db.pipeline(transaction=False) as batch:
+            for job_id in ids:
+                batch.hgetall(record_key(job_id))
+            found = batch.execute()
+        return {fields["id"]: JobRecord.model_validate(fields) for fields in found if fields}
 
     def report_progress(self, job: JobRecord, done: float) -> None:
         self._run("progress", id=job.id, token=job.token, done=f"{done:.3f}")

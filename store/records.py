@@ -54,7 +54,12 @@ class SignalRecord(Upload):
 class JobInput(Stored):
     role: Role
     options: dict[str, Any]
-    signal: Upload
+    signal: Upload | None = None
+    job: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.signal.id if self.signal else str(self.job)
 
 
 class Submission(Stored):
@@ -74,7 +79,7 @@ class Artifact(Stored):
 class Findings(Stored):
     result: dict[str, Any]
     warnings: list[Notice]
-    read: list[Mapping[str, Any]]
+    read: list[Mapping[str, Any] | None]
 
 
 class Work(Stored):
@@ -102,6 +107,15 @@ class JobRecord(Stored):
     findings: Json[Findings] | None = None
     work: Json[Work] | None = None
     error: Json[Notice] | None = None
+
+    @property
+    def analysis(self) -> str:
+        return str(self.submission.spec["analysis"])
+
+    @property
+    def time(self) -> datetime:
+        """The job's place in lists and trends."""
+        return self.submission.measured_at or self.created
 
     @property
     def unfinished(self) -> bool:

@@ -78,7 +78,7 @@ def _may_rewrite(db: redis.Redis) -> bool:
     """Queue the command in a transaction and discard it, so that Redis judges it unrun."""
     with db.pipeline(transaction=False) as batch:
         for command in ("MULTI", "BGREWRITEAOF", "DISCARD"):
-            batch.execute_command(command)
+            batch.execute_command(command)  # type: ignore[no-untyped-call]
         return not isinstance(batch.execute(raise_on_error=False)[1], redis.ResponseError)
 
 

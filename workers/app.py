@@ -33,6 +33,8 @@ def run_worker(queue: Queue, slots: int) -> None:
         worker_pool=Prefork,
         worker_disable_prefetch=True,  # pop a message only for a free child
         worker_enable_prefetch_count_reduction=False,
+        # It cancels only late-acknowledged tasks, so none of ours. Left unset, Celery warns.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_proc_alive_timeout=60,
         worker_redirect_stdouts=False,

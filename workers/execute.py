@@ -2,23 +2,22 @@
 
 import io
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from importlib.metadata import version
-from typing import IO, Literal
+from typing import Literal
 
 import structlog
 from pydantic_core import to_json
 
 from sigfactor import __version__
-from sigfactor.analyses.outcome import Outcome, Progress
+from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import InputError, Notice
-from sigfactor.readers.options import ReadOptions
-from sigfactor.reports.exports import write_csv, write_npz
-from sigfactor.runner import Input, analyze
-from store.blobs import Blobs, artifact_key, signal_key
-from store.records import OVERFLOW, Artifact, Findings, JobInput, JobRecord, Work
+from sigfactor.reports.exports import File
+from sigfactor.runner import analyze
+from store.blobs import Blobs, artifact_key
+from store.records import OVERFLOW, Artifact, Findings, JobRecord, Work
+from workers.loading import load_input
 
 Ending = tuple[Literal["succeeded", "failed"], dict[str, str]]
 
@@ -30,10 +29,12 @@ VERSIONS = {"sigfactor": __version__} | {
 log = structlog.get_logger()
 
 
-def execute(job: JobRecord, blobs: Blobs, progress: Progress) -> Ending:
+def execute(
+    job: JobRecord, earlier: Mapping[str, JobRecord], blobs: Blobs, progress: Progress
+) -> Ending:
     """The job's last status and the fields to store with it. Any exception fails it, once."""
     try:
-        return "succeeded", _run(job, blobs, progress)
+        return "succeeded", _run(job, earlier, blobs, progress)
     except InputError as error:
         failure = Notice(error.code, error.detail)
     except MemoryError:
@@ -58,12 +59,14 @@ def execute(job: JobRecord, blobs: Blobs, progress: Progress) -> Ending:
     return "failed", {"error": to_json(asdict(failure)).decode()}
 
 
-def _run(job: JobRecord, blobs: Blobs, progress: Progress) -> dict[str, str]:
-    inputs = [_as_input(item, blobs) for item in job.submission.inputs]
-    run = analyze(job.submission.spec, *inputs, progress=progress)
+def _run(
+    job: JobRecord, earlier: Mapping[str, JobRecord], blobs: Blobs, progress: Progress
+) -> dict[str, str]:
+    inputs = [load_input(item, earlier, blobs) for item in job.submission.inputs]
+    run = analyze(job.submission.spec, *inputs, measured_at=job.time, progress=progress)
 
     started = time.perf_counter()
-    artifacts = [_store(job, blobs, *file) for file in _files(run.outcome)]
+    artifacts = [_store(job, blobs, name, file) for name, file in run.outcome.artifacts().items()]
     findings = Findings(
         result=run.outcome.result.model_dump(mode="json"),
         warnings=list(run.warnings),
@@ -84,25 +87,9 @@ def _run(job: JobRecord, blobs: Blobs, progress: Progress) -> dict[str, str]:
     return fields | {"work": work.model_dump_json()}
 
 
-def _as_input(item: JobInput, blobs: Blobs) -> Input:
-    path = blobs.path(signal_key(item.signal.id))
-    if path.stat().st_size != item.signal.bytes:
-        raise OSError("the stored upload has changed")
-    return Input(path, ReadOptions.model_validate(item.options), item.role, item.signal.name)
-
-
-def _files(outcome: Outcome) -> Iterator[tuple[str, str, Callable[[IO[bytes]], None]]]:
-    if outcome.arrays:
-        yield "factors.npz", "application/octet-stream", partial(write_npz, outcome.arrays)
-    for name, table in outcome.tables.items():
-        yield f"{name}.csv", "text/csv", partial(write_csv, table)
-
-
-def _store(
-    job: JobRecord, blobs: Blobs, name: str, media_type: str, write: Callable[[IO[bytes]], None]
-) -> Artifact:
-    with io.BufferedWriter(blob := blobs.writer(artifact_key(job.id, job.token, name))) as file:
-        write(file)
-        file.flush()
+def _store(job: JobRecord, blobs: Blobs, name: str, file: File) -> Artifact:
+    with io.BufferedWriter(blob := blobs.writer(artifact_key(job.id, job.token, name))) as stream:
+        file.write(stream)
+        stream.flush()
         blob.commit()
-    return Artifact(name=name, media_type=media_type, bytes=blob.bytes, sha256=blob.sha256)
+    return Artifact(name=name, media_type=file.media_type, bytes=blob.bytes, sha256=blob.sha256)

@@ -53,12 +53,13 @@ def _attempt(job_id: str) -> bool:
     job = _through_outages(lambda: leases.claim(job_id))
     if job is None:
         return True
-    status, fields = execute(job, blobs, _progress_of(job))
+    earlier = _through_outages(lambda: leases.earlier_jobs(job))
+    status, fields = execute(job, earlier, blobs, _progress_of(job))
     if status == "failed":
         blobs.delete([blob.key for blob in blobs.list(artifact_key(job.id, job.token, ""))])
     if not _through_outages(lambda: leases.finish(job, status, fields)):
         return False
-    log.info("job ended", status=status, analysis=job.submission.spec["analysis"])
+    log.info("job ended", status=status, analysis=job.analysis)
     return True
 
 

@@ -14,8 +14,9 @@ from service.backend import Store
 from service.bodies import callers_fault, form_boundary, json_bytes
 from service.downloads import download
 from service.openapi import ANALYZE_BODY, DOWNLOAD, JOB_BODY
+from service.planning import IdempotencyKey, plan_job
+from service.polling import Wait, await_end
 from service.problems import problems
-from service.submission import IdempotencyKey, Wait, await_end, plan_job
 from service.uploads import receive
 from store.errors import Conflict, Malformed, NotFound, Stalled, TooLarge
 

@@ -11,8 +11,8 @@ from service.auth import Tenant
 from service.backend import Store
 from service.downloads import BINARY, download
 from service.openapi import DOWNLOAD, SIGNAL_BODY
+from service.planning import IdempotencyKey
 from service.problems import problems
-from service.submission import IdempotencyKey
 from service.uploads import MAX_NAME_LENGTH, receive
 from store.blobs import signal_key
 from store.errors import Conflict, Invalid, Malformed, NotFound, Stalled, TooLarge

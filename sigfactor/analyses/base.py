@@ -10,6 +10,8 @@ from sigfactor.models import Model
 
 Role = Literal["data", "events", "confounds", "sidecar", "mask", "reference"]
 FILE = "file"
+# Each of these belongs to the `data` input before it.
+COMPANION_ROLES: tuple[Role, ...] = ("events", "confounds", "sidecar")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,7 @@ class Spec(Model):
                     f"inputs.{index}: the {role} input of {self.analysis} must be "
                     f"{' or '.join(map(_describe, sources))}, not {_describe(source)}.",
                 )
+        _check_companions([role for role, _ in inputs])
         counts = Counter(role for role, _ in inputs)
         for role, takes in self.takes.items():
             if not takes.least <= counts[role] <= takes.most:
@@ -59,6 +62,21 @@ class Spec(Model):
                     f"inputs: {self.analysis} takes {bound} with the role {role}; "
                     f"there are {counts[role]}.",
                 )
+
+
+def _check_companions(roles: Sequence[Role]) -> None:
+    free: set[Role] = set()
+    for index, role in enumerate(roles):
+        if role == "data":
+            free = set(COMPANION_ROLES)
+        elif role in COMPANION_ROLES:
+            if role not in free:
+                raise InputError(
+                    "invalid_inputs",
+                    f"inputs.{index}: put each {role} input after the data input that it belongs "
+                    "to, one to each.",
+                )
+            free.remove(role)
 
 
 def _describe(source: str) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -17,6 +17,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file that is written only if somebody keeps it, to a stream that cannot seek."""
+
+    media_type: str
+    write: Callable[[IO[bytes]], None]
 
 
 def write_csv(table: Table, file: IO[bytes]) -> None:

@@ -152,6 +152,15 @@ def test_a_bad_file_fails_its_job_once_with_a_cause(api, content):
     assert len(job["error"]["detail"]) > 20
 
 
+def test_a_job_used_as_an_input_must_have_succeeded(api):
+    failed = api.analyze(b"", QUICK)
+    inputs = [{"signal": api.upload(TINY)}, {"job": failed["id"], "role": "reference"}]
+
+    answer = api.post("/v1/jobs", json={"inputs": inputs, "spec": QUICK})
+
+    assert (answer.status_code, answer.json()["code"]) == (409, "job_not_succeeded")
+
+
 def test_retries_under_one_key_make_one_job(api, new_tenant):
     def submit(caller, content=TINY, **fields):
         data = {"spec": json.dumps(QUICK), **fields}

@@ -1,19 +1,15 @@
-"""From a valid request to a stored job, and the wait for its end."""
+"""Long polling: `Prefer: wait=N`."""
 
 import asyncio
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, Header
 
-from api_schemas.requests import JobRequest
 from service.backend import Backend
-from sigfactor.analyses.base import FILE
 from store.connection import OUTAGE
-from store.jobs import Plan
-from store.records import JobInput, JobRecord, Submission, Upload
+from store.records import JobRecord
 
 MAX_WAIT_S = 60
 
@@ -33,38 +29,6 @@ async def _wait_s(
 
 
 Wait = Annotated[float, Depends(_wait_s)]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        min_length=1,
-        max_length=255,
-        description="Makes a retry safe: the same key and content give the same object.",
-    ),
-]
-
-
-async def plan_job(
-    store: Backend, tenant: str, asked: JobRequest, uploads: Sequence[Upload] = ()
-) -> Plan:
-    """Look up the inputs, check them against the analysis, and choose a queue."""
-    asked.spec.check_inputs([(ref.role, FILE) for ref in asked.inputs])
-    fresh = {upload.id: upload for upload in uploads}
-    inputs = [
-        JobInput(
-            role=ref.role,
-            options=ref.options(),
-            signal=fresh.get(ref.signal) or await store.signals.get(tenant, ref.signal),
-        )
-        for ref in asked.inputs
-    ]
-    submission = Submission(
-        inputs=inputs,
-        spec=asked.spec.model_dump(mode="json", by_alias=True),
-        labels=asked.labels,
-        measured_at=asked.measured_at,
-    )
-    cost_s = asked.spec.cost_s(sum(item.signal.bytes for item in inputs))
-    return Plan(submission, "long" if cost_s > store.settings.long_job_s else "short", uploads)
 
 
 async def await_end(store: Backend, job: JobRecord, wait_s: float) -> JobRecord:

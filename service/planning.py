@@ -1,0 +1,95 @@
+"""From a valid request to a job that is ready to be stored."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import Header
+
+from api_schemas.requests import InputRef, JobRequest, JobSelector
+from service.backend import Backend
+from sigfactor.analyses.base import FILE, Role
+from store.errors import Conflict, Invalid
+from store.jobs import JobFilter, Plan
+from store.ledger import Window
+from store.records import JobInput, JobRecord, Submission, Upload
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        min_length=1,
+        max_length=255,
+        description="Makes a retry safe: the same key and content give the same object.",
+    ),
+]
+
+
+async def plan_job(
+    store: Backend, tenant: str, asked: JobRequest, uploads: Sequence[Upload] = ()
+) -> Plan:
+    """Look up the inputs, check them against the analysis, and choose a queue."""
+    fresh = {upload.id: upload for upload in uploads}
+    inputs: list[JobInput] = []
+    kinds: list[tuple[Role, str]] = []
+    # A retry has new uploads, and a selector may match more by then. Neither makes it another job.
+    identities: list[Any] = []
+    for ref in asked.inputs:
+        identity = ref.model_dump(mode="json", include={"role", "job", "jobs"})
+        if ref.signal is not None:
+            signal = fresh.get(ref.signal) or await store.signals.get(tenant, ref.signal)
+            inputs.append(JobInput(role=ref.role, options=ref.options(), signal=signal))
+            kinds.append((ref.role, FILE))
+            identity |= {"sha256": signal.sha256, "options": ref.options()}
+        for job in await _earlier_jobs(store, tenant, asked, ref):
+            inputs.append(JobInput(role=ref.role, options={}, job=job.id))
+            kinds.append((ref.role, job.analysis))
+        identities.append(identity)
+    asked.spec.check_inputs(kinds)
+
+    submission = Submission(
+        inputs=inputs,
+        spec=asked.spec.model_dump(mode="json", by_alias=True),
+        labels=asked.labels,
+        measured_at=asked.measured_at,
+    )
+    cost_s = asked.spec.cost_s(sum(item.signal.bytes for item in inputs if item.signal))
+    return Plan(
+        submission,
+        queue="long" if cost_s > store.settings.long_job_s else "short",
+        identity=submission.model_dump(mode="json", exclude={"inputs"}) | {"inputs": identities},
+        uploads=uploads,
+    )
+
+
+async def _earlier_jobs(
+    store: Backend, tenant: str, asked: JobRequest, ref: InputRef
+) -> list[JobRecord]:
+    if ref.jobs is not None:
+        return await _select(store, tenant, asked, ref.role, ref.jobs)
+    if ref.job is None:
+        return []
+    job = await store.jobs.get(tenant, ref.job)
+    if job.status != "succeeded":
+        raise Conflict(
+            "job_not_succeeded",
+            f"{job.id} has the status {job.status}. Only a job that has succeeded can be an input.",
+        )
+    return [job]
+
+
+async def _select(
+    store: Backend, tenant: str, asked: JobRequest, role: Role, selector: JobSelector
+) -> list[JobRecord]:
+    takes = asked.spec.takes.get(role)
+    analyses = [source for source in takes.sources if source != FILE] if takes else []
+    if not takes or not analyses:
+        raise Invalid(
+            "invalid_inputs", f"inputs: {asked.spec.analysis} takes no earlier jobs as {role}."
+        )
+    limit, descending = selector.limit or takes.most, selector.order == "desc"
+    until = selector.until or asked.measured_at
+    found: list[JobRecord] = []
+    for analysis in analyses:
+        wanted = JobFilter("succeeded", analysis, list(selector.labels.items()))
+        window = Window(limit, None, descending, selector.since, until)
+        found += await store.jobs.first(tenant, wanted, window)
+    return sorted(found, key=lambda job: job.time, reverse=descending)[:limit]
