@@ -358,7 +358,7 @@ def check_any_input_gives_a_result_or_a_refusal(seed):
 
 @pytest.mark.filterwarnings("error")
 def test_any_input_gives_a_finite_result_or_a_refusal():
-    for seed in range(150):
+    for seed in range(1200, 1400):
         check_any_input_gives_a_result_or_a_refusal(seed)
 
 
