@@ -48,6 +48,7 @@ WRONG = {
     "commas for both jobs": ("a,b\n" + "1,5,2,25\n" * 9, "ragged_table"),
     "a second header": (with_line(4, LINES[0]), "text_in_numbers: Line 4"),
     "units in cells": ("a,b\n" + "1.5,2.5 mV\n" * 9, "text_in_numbers: Line 2, channel b"),
+    "brackets for minus": ("a,b\n" + "1.5,(2.5)\n" * 9, "text_in_numbers: Line 2, channel b"),
     "a bad start": ("a,b\n" + "1.5,OVER\n" * 60 + "1.5,2.5\n" * 99, "text_in_numbers: Line 2"),
     "a bad end": (CLEAN + "####,1.5,2.5\n" * 50, "text_in_numbers: Line 102"),
     "two marks": ("a;b\n" + "0,5;1,5\n" * 60 + "0.5;1,5\n" * 60, "text_in_numbers.*decimal"),

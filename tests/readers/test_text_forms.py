@@ -99,6 +99,13 @@ def test_names_survive_their_encoding(read, encoding, names):
     assert read(f"time,{','.join(names)}\n{BODY}".encode(encoding)).stream().names == names
 
 
+@pytest.mark.parametrize("header", ["time,1,2,3", "time,7,3,12", "100,101,102,103"])
+def test_names_may_be_numbers(read, header):
+    data = read(f"{header}\n{BODY}").stream().data
+
+    np.testing.assert_array_equal(data[-3:], VALUES)
+
+
 def test_aligned_names_may_hold_spaces(read):
     header = "   Time (s)    Tib Ant   SOL (mV)         GM\n"
 

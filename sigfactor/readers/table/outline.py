@@ -182,14 +182,16 @@ def _numbers_the_columns(rows: Sequence[Row], body: Sequence[int]) -> bool:
     top = _trimmed(rows[body[0]])
     indexed = not top[0]
     numbers = top[indexed:]
-    if not _counts(numbers) or numbers[0] not in ("0", "1"):
+    if not numbers or not _counts(numbers):
         return False
     if indexed:
-        return _counts([rows[i][0] for i in body[1:]]) or len(numbers) > 2
+        return numbers[0] in ("0", "1") and (
+            len(numbers) > 2 or _counts([rows[i][0] for i in body[1:]])
+        )
     below = [rows[i] for i in body[1:6]]
     whole = all(cell.lstrip("-").isdigit() for row in below for cell in row[:_JUDGED_CELLS] if cell)
     if whole:
-        return len(top) > 3 and not _counts(_trimmed(below[0]))
+        return len(top) > 3 and top[0] in ("0", "1") and not _counts(_trimmed(below[0]))
     firsts = [row[0].replace(",", ".") for row in below]
     # Time 0 and a value of 1 is as likely, if the first column goes on rising.
     return len(top) > 2 or (len(top) == 2 and top[0] == "0" and firsts != sorted(firsts))

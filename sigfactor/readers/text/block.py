@@ -10,7 +10,7 @@ from sigfactor.errors import InputError, Notice
 from sigfactor.readers import limits
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.assemble import Block
-from sigfactor.readers.table.cells import StampReader, find_decimal, to_number
+from sigfactor.readers.table.cells import StampReader, find_decimal, kind_of, to_number
 from sigfactor.readers.table.outline import Outline
 from sigfactor.readers.text.scan import Scan, scan
 
@@ -142,7 +142,12 @@ class BlockReader:
         strays: dict[int, tuple[int, str]] = {}
         for row, column, cell in texts:
             unused = column < width and not self._has_numbers[column]
-            if unused and numbers[row] and not labels.is_quantity(cell):
+            if (
+                unused
+                and numbers[row]
+                and kind_of(cell) != "number"
+                and not labels.is_quantity(cell)
+            ):
                 self._is_text[column] = True  # sparse remarks, of which the opening rows had none
             else:
                 strays.setdefault(row, (column, cell))
@@ -210,8 +215,10 @@ class BlockReader:
         self._row_labels += [_cell(text, *firsts.get(row, (0, 0))) for row in keep.tolist()]
 
     def _keep_first_texts(self, text: bytes, found: Scan, lines: np.ndarray) -> None:
-        for column in set(np.flatnonzero(self._is_text).tolist()) - set(self._first_text_errors):
-            for row, _, *span in found.others[found.others[:, 1] == column][:1].tolist():
+        firsts = np.unique(found.others[:, 1], return_index=True)[1]
+        for row, column, *span in found.others[firsts[: limits.MAX_CHANNELS]].tolist():
+            known = column >= self._outline.width or column in self._first_text_errors
+            if not known and self._is_text[column]:
                 error = self._stray_error(int(lines[row]), column, _cell(text, *span))
                 self._first_text_errors[column] = error
 

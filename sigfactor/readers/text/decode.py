@@ -105,3 +105,7 @@ def _unsupported(what: str) -> InputError:
         f"The file is {what}. Save the recording as a text table (CSV or TSV, plain or gzipped), "
         "C3D, .npy or .npz.",
     )
+
+
+# chardet loads its models on first use. Do that now, so that forked workers share them.
+_encoding(b"time,TA\n0.001,1.5\n")

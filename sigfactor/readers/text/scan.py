@@ -1,6 +1,6 @@
 """The hot loop: lines of text to numbers, in one pass over the bytes.
 
-It knows plain numbers, empty cells and NaN. Any other cell it points out for Python to judge.
+It knows plain numbers, empty cells, NaN and NA. Any other cell it points out for Python to judge.
 """
 
 from dataclasses import dataclass
@@ -150,8 +150,9 @@ def _scan(  # noqa: C901 - calls that pass arrays would cost more than the parsi
             elif plain and abs(power) <= _MOST_POWER:
                 value = _times_ten_to(digits, power)
             elif at == first_digit and text[at] | _LOWER_CASE == _N:
-                plain = text[at + 1] | _LOWER_CASE == _A and text[at + 2] | _LOWER_CASE == _N
-                at += 3 * plain
+                plain = text[at + 1] | _LOWER_CASE == _A
+                if plain:
+                    at += 3 if text[at + 2] | _LOWER_CASE == _N else 2
             else:
                 plain = False
             empty = at == body
