@@ -44,6 +44,7 @@ WRONG = {
     "a damaged gzip": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged_file"),
     "a square table": ("1.5,0.2,3\n0.4,5,0.1\n7,0.8,2\n", "ambiguous_layout"),
     "an extra cell": (with_line(70, "0.68,1,2,3"), "ragged_table: Line 70"),
+    "an extra stamp": (with_line(2, "0,1,2,10:00:01"), "ragged_table: Line 2"),
     "an absent cell": (with_line(70, "0.68,1").replace(",", " "), "ragged_table: Line 70"),
     "commas for both jobs": ("a,b\n" + "1,5,2,25\n" * 9, "ragged_table"),
     "a second header": (with_line(4, LINES[0]), "text_in_numbers: Line 4"),

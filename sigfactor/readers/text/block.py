@@ -126,10 +126,11 @@ class BlockReader:
         texts = []
         for row, column, start, end in others.tolist():
             cell = _cell(text, start, end)
-            value = None
-            if column in self._outline.stamp_columns:
+            if column >= width:
+                value = None
+            elif column in self._outline.stamp_columns:
                 value = self._stamps[column](cell)
-            elif column < width:
+            else:
                 value = to_number(cell, self._decimal or ".")
             if value is not None:
                 values[row, column] = value
