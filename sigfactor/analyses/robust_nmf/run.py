@@ -1,0 +1,1 @@
+run = None  # TO BE WRITTEN

@@ -1,0 +1,54 @@
+"""A matrix as the passes read it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sigfactor.solvers.beta.compiled.passes import MISSING
+from sigfactor.solvers.nmf.layout import STRIP, aligned_zeros, from_strips
+
+
+@dataclass(frozen=True, slots=True)
+class Cells:
+    V: np.ndarray  # float32 (strips, rows, STRIP); MISSING in the holes and the padding
+    holes: np.ndarray  # (strips,): true where a strip has either
+    columns: int
+    observed: int  # the count of entries that are not missing
+    row_means: np.ndarray  # over those entries; 0 for a row with none
+    live_columns: np.ndarray  # true where a column has any
+
+    @property
+    def rows(self) -> int:
+        return int(self.V.shape[1])
+
+    @classmethod
+    def of_strips(cls, V: np.ndarray, columns: int) -> Self:
+        """Takes V over, and marks its padding."""
+        V[-1, :, (columns - 1) % STRIP + 1 :] = MISSING
+        holes = V.reshape(len(V), -1).min(axis=1) < 0
+        missing = V[holes] < 0
+        counts = len(V) * STRIP - missing.sum(axis=(0, 2))
+        live = np.ones((len(V), STRIP), np.bool_)
+        live[holes] = ~missing.all(axis=1)
+        sums = np.einsum("sit->si", V)
+        sums[holes] = np.einsum("sit->si", np.maximum(V[holes], 0))
+        means = sums.sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
+        return cls(V, holes, columns, int(counts.sum()), means, live.ravel()[:columns])
+
+    def dense(self) -> np.ndarray:
+        return from_strips(self.V, self.columns)
+
+    def take(self, columns: np.ndarray) -> "Cells":
+        return lay_out(self.V[columns // STRIP, :, columns % STRIP].T)
+
+
+def lay_out(matrix: np.ndarray) -> Cells:
+    """`matrix` is (rows, columns), of a mean near 1. NaN or MISSING marks a hole."""
+    rows, columns = matrix.shape
+    V = aligned_zeros((-(-columns // STRIP), rows, STRIP), np.float32)
+    whole = columns // STRIP
+    V[:whole] = matrix[:, : whole * STRIP].reshape(rows, whole, STRIP).transpose(1, 0, 2)
+    V[whole:, :, : columns % STRIP] = matrix[:, whole * STRIP :]
+    np.fmax(V, MISSING, out=V)
+    return Cells.of_strips(V, columns)
