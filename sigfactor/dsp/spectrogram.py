@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
+from sigfactor.dsp.runs import widened
 from sigfactor.threads import parallel_map
 
 _BLOCK_SAMPLES = 2**17  # transformed at one time, within the cache
@@ -45,16 +46,28 @@ class Bands:
     """Cuts bands from a signal. A mask holds a gain for each row of the signal's spectrogram.
 
     The gains are interpolated onto one long FFT, so masks that add up to 1 give waveforms that
-    add up to the signal less its mean. A missing sample counts as that mean.
+    add up to the signal less its mean. A missing sample counts as that mean, and the envelope
+    spectra leave out a window on each side of it, where the edge of the hole rings.
     """
 
     def __init__(self, x: np.ndarray, window: int) -> None:
         centred, self._scale = _centre(x)
-        centred[np.isnan(centred)] = 0
+        missing = np.isnan(centred)
+        centred[missing] = 0
+        self._trusted = ~widened(missing, window) if missing.any() else None
         self._samples = len(x)
         self._size = fft.next_fast_len(len(x) + window, real=True)  # so the ends do not meet
         self._spectrum = fft.rfft(centred, self._size)
         self._lines_per_row = self._size / window
+
+    @property
+    def dtype(self) -> np.dtype:
+        """Of a waveform: float32, unless the signal's scale needs float64."""
+        return self._scale.dtype
+
+    def envelope_hertz(self, rate_hz: float, max_hz: float) -> np.ndarray:
+        """The frequencies that all the envelope spectra share."""
+        return np.arange(int(max_hz / rate_hz * self._size) + 1) * (rate_hz / self._size)
 
     def waveform(self, mask: np.ndarray) -> np.ndarray:
         first, lines = self._cut(mask)
@@ -70,8 +83,10 @@ class Bands:
         analytic = fft.ifft(lines / (np.abs(lines).max() or 1), size, norm="forward")
         power = np.abs(analytic[: -(-size * self._samples // self._size)]) ** 2
         taper = hann(len(power))
+        if self._trusted is not None:
+            taper *= self._trusted[np.arange(len(power)) * self._size // size]
         level = (power * taper).sum()
-        spectrum = fft.rfft((power - level / taper.sum()) * taper, size)[: len(lines)]
+        spectrum = fft.rfft((power - level / (taper.sum() or 1)) * taper, size)[: len(lines)]
         hertz = np.arange(len(spectrum)) * (rate_hz / self._size)
         return EnvelopeSpectrum(hertz, np.abs(spectrum) * (2 / (level or 1)))
 

@@ -54,7 +54,7 @@ class RobustNmfSpec(Spec):
     sparse_h: float | None = Field(
         None,
         ge=0,
-        le=10,
+        le=1,
         description="The L1/2 penalty on H, relative to the data term. By default "
         f"{USUAL_SPARSITY} in `smodrnmflq`, else 0.",
     )

@@ -29,8 +29,19 @@ def variant_of(spec: RobustNmfSpec) -> Variant:
 
 
 def fit_bands(
-    V: np.ndarray, rank: int, spec: RobustNmfSpec, progress: Progress = lambda done: None
+    V: np.ndarray,
+    rank: int,
+    spec: RobustNmfSpec,
+    progress: Progress = lambda done: None,
+    *,
+    rows_in_order: bool = True,
 ) -> RobustFit:
     return fit_robust(
-        V, rank, variant_of(spec), iterations=spec.iterations, floor=spec.floor, progress=progress
+        V,
+        rank,
+        variant_of(spec),
+        iterations=spec.iterations,
+        floor=spec.floor,
+        rows_in_order=rows_in_order,
+        progress=progress,
     )

@@ -36,6 +36,10 @@ class Cells:
         means = sums.sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
         return cls(V, holes, columns, int(counts.sum()), means, live.ravel()[:columns])
 
+    def mean_square(self) -> float:
+        squares = np.einsum("sit,sit->si", self.V, self.V).sum(dtype=np.float64)
+        return float(squares - (self.V.size - self.observed) * MISSING**2) / self.observed
+
     def dense(self) -> np.ndarray:
         return from_strips(self.V, self.columns)
 

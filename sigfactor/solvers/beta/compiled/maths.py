@@ -1,4 +1,4 @@
-"""The square root and logarithm of float32 `Lanes`. Numba's own `log` takes one number at a time."""
+"""The square root and logarithm of float32 `Lanes`. Numba's `log` takes one number at a time."""
 
 import math
 from typing import Any
