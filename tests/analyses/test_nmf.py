@@ -59,11 +59,17 @@ def test_one_loud_muscle_does_not_make_the_walk_rank_one(walk):
 
 
 @pytest.mark.parametrize("gain", [100, 1e4, 1e6])
-def test_one_loud_channel_does_not_hide_the_others(gain):
+@pytest.mark.parametrize("loud", [0, 7], ids=["of one component", "of several"])
+def test_one_loud_channel_does_not_hide_the_others(gain, loud):
     V = sparse_product(10, 2000, 4).V
-    V[0] *= gain
+    V[loud] *= gain
 
-    assert nmf(V).result.rank == 4
+    outcome = nmf(V)
+
+    # Components that share a very loud channel are parallel to float32, and may need a spare.
+    assert outcome.result.rank in ({4, 5} if loud == 7 and gain > 100 else {4})
+    assert min(channel.vaf for channel in outcome.result.channels) >= 0.75
+    assert "dominant_channel" in codes(outcome)
 
 
 @pytest.mark.parametrize("offset", [3, 1000, 1e9, np.arange(1, 11)[:, None] * 1000.0])
@@ -201,6 +207,13 @@ def test_awkward_values_give_a_finite_result_or_a_refusal(shape, values, algorit
     assert np.isfinite(outcome.arrays["W"]).all()
     assert np.isfinite(outcome.arrays["H"][:, ~np.isnan(V).all(axis=0)]).all()
     assert 0 < outcome.result.vaf <= 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_als_does_not_run_away_where_holes_leave_the_factors_undetermined(seed):
+    V = np.random.default_rng(seed).choice([np.nan, 0.3], (3, 70))
+
+    assert min(point.vaf for point in nmf(V, algorithm="als", baseline="keep").result.curve) > 0.5
 
 
 @pytest.mark.parametrize("fields", [{}, {"rank": 3}, {"min_rank": 2, "max_rank": 5}])

@@ -210,6 +210,18 @@ def test_threads_share_a_large_fit_without_changing_it(threads, missing):
     np.testing.assert_array_equal(fit(V, rank=8).H, shared.H)
 
 
+@pytest.mark.parametrize("mode", ["r", "c"])
+def test_a_mapped_file_reads_the_same_after_a_fit(tmp_path, mode):
+    V = sparse_product(8, 3000, 3).V
+    np.save(tmp_path / "v.npy", V)
+    mapped = np.load(tmp_path / "v.npy", mmap_mode=mode)
+    if mode == "c":
+        mapped[0] = V[0] = 2 * V[0]
+
+    assert fit(mapped[:, 5:], rank=3).vaf > 0.9999
+    np.testing.assert_array_equal(mapped, V)
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_sweep_needs_less_memory_than_the_float64_matrix_takes(order):
     V = np.asarray(sparse_product(32, 300_000, 16).V, order=order)

@@ -12,6 +12,7 @@ from sigfactor.solvers.nmf.loop import pass_over
 from sigfactor.solvers.nmf.matrix import pack, survey
 from sigfactor.solvers.nmf.samples import ladder
 
+SWEEPS = 2
 ALONE = np.array([0])
 
 
@@ -21,7 +22,7 @@ def array_pass(V, W, H, pushed, algorithm, rewind, push):
     filled = np.where(np.isnan(V), W @ H, V)
     target, gram = W.T @ filled, W.T @ W
     if algorithm == HALS:
-        for k in range(len(H)):
+        for k in [*range(len(H))] * SWEEPS:
             H[k] = np.maximum(H[k] + (target[k] - gram[k] @ H) / gram[k, k], 0)
     elif algorithm == MULT:
         H = H * target / (gram @ H)
@@ -64,7 +65,7 @@ def test_the_fused_pass_equals_its_array_form(algorithm, channels, samples, rank
     weights[:, :, :channels] = W.T
     pushes = np.zeros((len(Ht), rank, STRIP // 2), np.uint32)
     state, pushed = np.zeros(1, STATE)[0], np.zeros_like(H)
-    state["algorithm"], state["iteration"] = algorithm, 1
+    state["algorithm"], state["sweeps"], state["iteration"] = algorithm, SWEEPS, 1
     state["push"] = 0.5 if algorithm == HALS else 0
     products = np.empty((rank, weights.shape[2] + rank))
 

@@ -1,5 +1,6 @@
 """Checks a matrix and hands it to the solver."""
 
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from sigfactor.solvers.nmf.matrix import Matrix, Survey, pack, survey
 
 _ROUNDING = 1e-9  # of the maximum: a value no further below zero is zero
 _LARGEST = 1e300
+_DOMINANT_CHANNEL = 0.99  # of the sum of squares
 
 # `auto` subtracts the minima when their RMS is this share of the data's. A sweep is misled
 # sooner than a fit at a given rank, but the minimum of a few samples is no sign of a baseline.
@@ -40,7 +42,7 @@ def prepare(V: np.ndarray, names: Sequence[str], baseline: Baseline, sweeping: b
         long_sweep = sweeping and V.shape[1] >= _ENOUGH_SAMPLES
         limit = _MISLEADING_BASELINE if long_sweep else _DOMINANT_BASELINE
         if baseline == "keep" or share < limit or (facts.lowest == facts.highest).all():
-            return Prepared(matrix, None, warnings)
+            return Prepared(matrix, None, warnings + _describe_balance(matrix, names))
         del matrix
         warnings.append(
             Notice(
@@ -51,11 +53,21 @@ def prepare(V: np.ndarray, names: Sequence[str], baseline: Baseline, sweeping: b
                 "values as they are.",
             )
         )
-    return Prepared(pack(V, facts, facts.lowest), facts.lowest, warnings)
+    matrix = pack(V, facts, facts.lowest)
+    return Prepared(matrix, facts.lowest, warnings + _describe_balance(matrix, names))
+
+
+def release_pages(V: np.ndarray) -> None:
+    """Stop a file that V maps read-only from counting against the job's memory. V stays valid."""
+    owner = V
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, np.memmap) and owner.mode == "r" and isinstance(owner.base, mmap.mmap):
+        owner.base.madvise(mmap.MADV_DONTNEED)
 
 
 def _named(names: Sequence[str], chosen: np.ndarray) -> str:
-    return listing((names[i] for i in np.flatnonzero(chosen)), most=10)
+    return listing((names[i] for i in np.flatnonzero(chosen).tolist()), most=10)
 
 
 def _refuse_unusable(facts: Survey, names: Sequence[str], shifted: bool) -> None:
@@ -80,6 +92,21 @@ def _refuse_unusable(facts: Survey, names: Sequence[str], shifted: bool) -> None
             f"Every channel is {'constant' if shifted else 'zero'} or missing, so there is nothing "
             "to factorise. Check the file and the reading option channels.",
         )
+
+
+def _describe_balance(matrix: Matrix, names: Sequence[str]) -> list[Notice]:
+    energies = matrix.channel_energy
+    dominant = energies > _DOMINANT_CHANNEL * matrix.strips.energy
+    if not dominant.any() or np.count_nonzero(energies) < 2:
+        return []
+    return [
+        Notice(
+            "dominant_channel",
+            f"{_named(names, dominant)} holds over {_DOMINANT_CHANNEL:.0%} of the sum of squares, "
+            "so the overall VAF and R2 say little of the other channels, and the weights favour "
+            "it. If its unit or gain differs, scale the channels alike first.",
+        )
+    ]
 
 
 def _describe_missing(facts: Survey, names: Sequence[str]) -> list[Notice]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from sigfactor.analyses.nmf.prepare import prepare
+from sigfactor.analyses.nmf.prepare import prepare, release_pages
 from sigfactor.analyses.nmf.rules import choose_rank, pick_ranks, ranks_to_fit
 from sigfactor.analyses.nmf.spec import Baseline, CurvePoint, FitSpec, RankPicks
 from sigfactor.analyses.outcome import Progress
@@ -46,6 +46,7 @@ def sweep_ranks(
     """
     names = names or [f"channel {i}" for i in range(len(V))]
     prepared = prepare(V, names, baseline, sweeping=spec.rank is None)
+    release_pages(V)
     warnings, subtracted = prepared.warnings, prepared.baseline
     ranks = ranks_to_fit(spec, V.shape, int(np.count_nonzero(prepared.matrix.channel_energy)))
     settings = Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})

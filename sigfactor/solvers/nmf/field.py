@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from sigfactor.solvers.nmf.iteration import BEST, LATEST, VERSIONS, WORKING
-from sigfactor.solvers.nmf.layout import ALS, GROUP, STATE, STRIP, TINY, aligned_zeros
+from sigfactor.solvers.nmf.iteration import FIRST, LATEST, VERSIONS, WORKING
+from sigfactor.solvers.nmf.layout import ALS, GROUP, NOISE, STATE, STRIP, TINY, aligned_zeros
 from sigfactor.solvers.nmf.loop import after_pass, iterate_starts, pass_over
 from sigfactor.solvers.nmf.matrix import Strips
 from sigfactor.threads import parallel_map, thread_count
 
+_ROWS_PER_SWEEP = 3
+_MOST_SWEEPS = 5
 _THREAD_WORK = 10_000_000  # multiply-adds that repay handing work to another thread
 
 
@@ -20,6 +22,9 @@ class Field:
         self.strips = strips
         self.states = np.zeros(count, STATE)
         self.states["algorithm"] = algorithm
+        self.states["quietest"] = strips.quietest
+        # With many rows per component a sweep is cheap beside the pass, and saves iterations.
+        self.states["sweeps"] = min(1 + rows // (_ROWS_PER_SWEEP * rank), _MOST_SWEEPS)
         self.H = aligned_zeros((count, len(strips.V), rank, STRIP), np.float32)
         self._pushes = aligned_zeros((count, len(strips.V), rank, STRIP // 2), np.uint32)
         self._weights = aligned_zeros((count, len(VERSIONS), rank, padded), np.float64)
@@ -53,12 +58,12 @@ class Field:
         """Run one start to its end."""
         alone, state = np.array([start]), self.states[start]
         self.run(alone, max_iter, tol)
-        if state["algorithm"] == ALS and state["loss"] > state["best_loss"]:
-            # Its loss can rise, so repeat its best iteration.
-            self._weights[start, WORKING] = self._weights[start, BEST]
+        if state["algorithm"] == ALS and not state["loss"] <= state["best_loss"] * (1 + NOISE):
+            # Its loss can rise. Replaying it to its best iterate spares keeping a second H.
             iteration, converged = state["iteration"], state["converged"]
-            state["converged"] = False
-            self.run(alone, iteration + 1, tol)
+            self._weights[start, WORKING] = self._weights[start, FIRST]
+            state["iteration"], state["converged"], state["by_residual"] = 0, False, False
+            self.run(alone, state["best_iteration"], tol)
             state["iteration"], state["converged"] = iteration, converged
 
     def _run_split(self, start: int, until: int, tol: float, parts: int) -> None:
@@ -76,5 +81,5 @@ class Field:
             )
 
         while state["iteration"] < until and not state["converged"]:
-            filled = sum(parallel_map(update, range(parts)))
-            after_pass(weights, state, products.sum(axis=0), data.energy, filled, tol)
+            squares = sum(parallel_map(update, range(parts)))
+            after_pass(weights, state, products.sum(axis=0), data.energy, squares, tol)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from sigfactor.solvers.nmf.lanes import at_least, load, routine, store, total, zeros
-from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, MULT, TINY, WINDOW
+from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, MULT, NOISE, TINY, WINDOW
 
 # The versions of W that a start keeps.
-WORKING, LATEST, BEST, SPARE = VERSIONS = range(4)
+WORKING, LATEST, FIRST, SPARE = VERSIONS = range(4)
 
-_NOISE = 1e-7  # of the loss, from float32
 _RIDGE = 1e-6
+_FINE = 1e-3
 
 
 @routine
@@ -80,13 +80,13 @@ def prepare_pass(
 
 @routine
 def _update_weights(
-    W: np.ndarray, products: np.ndarray, gram: np.ndarray, algorithm: int, new: np.ndarray
+    W: np.ndarray, products: np.ndarray, gram: np.ndarray, state: Any, new: np.ndarray
 ) -> None:
     """Improve W^T, given H V^T in `products` and H H^T in `gram`, which `als` inverts."""
-    rank = len(W)
+    rank, algorithm = len(W), state.algorithm
     if algorithm == HALS:
         for i in range(0, W.shape[1], GROUP):
-            for _ in range(2):
+            for _ in range(state.sweeps + 1):
                 for k in range(rank):
                     if gram[k, k] > TINY:  # an empty row of H keeps its W, so that it can return
                         lack = load(products, (k, i), GROUP) - _mix(gram, k, W, i)
@@ -135,39 +135,50 @@ def _mirror(products: np.ndarray, gram: np.ndarray) -> None:
 
 
 @routine
+def _fit_terms(W: np.ndarray, products: np.ndarray, gram: np.ndarray) -> float:
+    """|V - W H|^2 - |V|^2, which is <W, W H H^T - 2 V H^T> and so needs no residual."""
+    terms = 0.0
+    for k in range(len(W)):
+        for i in range(0, W.shape[1], GROUP):
+            factor = _mix(gram, k, W, i) - load(products, (k, i), GROUP) * 2
+            terms += total(factor * load(W, (k, i), GROUP))
+    return terms
+
+
+@routine
 def finish_iteration(
     weights: np.ndarray,
     state: Any,
     products: np.ndarray,
     gram: np.ndarray,
     energy: float,
-    filled: float,
+    squares: float,
     tol: float,
 ) -> None:
     """Update W from what the pass left in `products`, and plan the next pass.
 
-    Leaves in `weights[LATEST]` the W that goes with the pass's H. `gram` is square scratch.
+    Leaves in `weights[LATEST]` the W that goes with the pass's H. `squares` is what the pass
+    returned, and `gram` is scratch.
     """
     W, latest = weights[WORKING], weights[LATEST]
-    rank, padded = W.shape
     _mirror(products, gram)
-    _update_weights(W, products, gram, state.algorithm, weights[SPARE])
+    _update_weights(W, products, gram, state, weights[SPARE])
     if state.algorithm == ALS:
         _mirror(products, gram)
 
-    error = energy + filled  # |V - W H|^2 = |V|^2 - 2 <W, V H^T> + <W, W H H^T>
-    for k in range(rank):
-        for i in range(0, padded, GROUP):
-            gradient = _mix(gram, k, W, i) - load(products, (k, i), GROUP) * 2
-            error += total(gradient * load(W, (k, i), GROUP))
-    loss = error / energy
+    if state.by_residual:
+        loss = squares / energy
+        unit = min(max(state.quietest, loss / _FINE, NOISE), 1.0)
+    else:
+        loss, unit = (energy + squares + _fit_terms(W, products, gram)) / energy, 1.0
+        if loss < _FINE and state.quietest < _FINE:
+            # Rounding in the loud channels' products would hide all progress in the quiet ones.
+            state.by_residual, loss = True, _FINE
 
     if state.iteration == 0 or loss < state.best_loss:
-        state.best_loss = loss
-        if state.algorithm == ALS:
-            _copy(latest, weights[BEST])  # the W that this iteration began with
+        state.best_loss, state.best_iteration = loss, state.iteration + 1
     if state.algorithm == HALS:
-        _extrapolate(W, latest, state, state.iteration > 0 and loss > state.loss + _NOISE)
+        _extrapolate(W, latest, state, state.iteration > 0 and loss > state.loss + NOISE * unit)
     else:
         _copy(W, latest)
 
@@ -176,4 +187,4 @@ def finish_iteration(
     lowest = highest = loss
     for i in range(WINDOW + 1):
         lowest, highest = min(lowest, state.recent[i]), max(highest, state.recent[i])
-    state.converged = state.iteration > WINDOW and highest - lowest < tol
+    state.converged = state.iteration > WINDOW and highest - lowest < tol * unit

@@ -12,6 +12,7 @@ import numpy as np
 STRIP = 64  # samples: one row of a strip fills half the vector registers of an AVX2 core
 GROUP = 16
 TINY = 1e-15  # less than this counts as zero, and the product of two is still a normal float32
+NOISE = 1e-7  # of the loss, from float32
 WINDOW = 10  # the iterations over which convergence is judged
 
 HALS, MULT, ALS = range(3)
@@ -20,6 +21,9 @@ HALS, MULT, ALS = range(3)
 STATE = np.dtype(
     [
         ("algorithm", np.int64),
+        ("sweeps", np.int64),  # of `hals` over H in one pass; W gets one more
+        ("quietest", np.float64),  # the weakest channel's energy, over that of the mean one
+        ("by_residual", np.bool_),  # the pass sums the squared error itself
         ("iteration", np.int64),
         ("converged", np.bool_),
         ("rewind", np.bool_),  # the next pass first takes back the last extrapolation of H
@@ -28,6 +32,7 @@ STATE = np.dtype(
         ("ceiling", np.float64),  # of beta
         ("loss", np.float64),  # 1 - VAF
         ("best_loss", np.float64),
+        ("best_iteration", np.int64),  # counted from 1
         ("recent", np.float64, (WINDOW + 1,)),  # losses, in a ring
     ],
     align=True,

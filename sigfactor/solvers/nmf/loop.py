@@ -62,8 +62,8 @@ def iterate_starts(
         own, state, h, pushed = weights[start], states[start], H[start], pushes[start]
         while state.iteration < until and not state.converged:
             prepare_pass(own, state, forms, square)
-            filled = update_activations(V, holes, h, pushed, forms, scratch, state, products)
-            finish_iteration(own, state, products, square, energy, filled, tol)
+            squares = update_activations(V, holes, h, pushed, forms, scratch, state, products)
+            finish_iteration(own, state, products, square, energy, squares, tol)
 
 
 @kernel(
@@ -90,8 +90,8 @@ def pass_over(
 
 @kernel(void(float64[:, :, ::1], State, float64[:, ::1], float64, float64, float64))
 def after_pass(
-    weights: np.ndarray, state: Any, products: np.ndarray, energy: float, filled: float, tol: float
+    weights: np.ndarray, state: Any, products: np.ndarray, energy: float, squares: float, tol: float
 ) -> None:
     """The second half, on the sum of what the first gave."""
     square = np.empty((len(products), len(products)))
-    finish_iteration(weights, state, products, square, energy, filled, tol)
+    finish_iteration(weights, state, products, square, energy, squares, tol)

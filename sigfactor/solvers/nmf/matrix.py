@@ -31,6 +31,7 @@ class Strips:
     columns: int
     means: np.ndarray  # of each row
     energy: float  # the sum of squares
+    quietest: float  # the weakest live channel's energy, over that of the mean one
 
     @property
     def rows(self) -> int:
@@ -82,8 +83,9 @@ def pack(V: np.ndarray, facts: Survey, baseline: np.ndarray | None = None) -> Ma
     transposed = V.shape[0] > V.shape[1]
     floor = np.zeros(len(V)) if baseline is None else baseline
     scale = float((facts.highest - floor).max())
-    blanks = (facts.observed == 0, facts.blank_samples)
-    source, blanks = (V.T, blanks[::-1]) if transposed else (V, blanks)
+    source, blanks = V, (facts.observed == 0, facts.blank_samples)
+    if transposed:
+        source, blanks = V.T, (blanks[1], blanks[0])
     rows, columns = source.shape
 
     strips = aligned_zeros((-(-columns // STRIP), rows, STRIP), np.float32)
@@ -92,8 +94,11 @@ def pack(V: np.ndarray, facts: Survey, baseline: np.ndarray | None = None) -> Ma
     _pack(source, transposed, floor, scale, *blanks, strips, holes, moments, column_energy)
     counts, sums, row_energy = moments
     energy = float(row_energy.sum())
+    channel_energy = column_energy if transposed else row_energy
+    live = channel_energy[channel_energy > 0]
+    quietest = float(live.min() * len(live) / energy)
     return Matrix(
-        Strips(strips, holes, columns, sums / np.maximum(counts, 1), energy),
+        Strips(strips, holes, columns, sums / np.maximum(counts, 1), energy, quietest),
         transposed,
         scale,
         row_energy,
@@ -154,12 +159,13 @@ def _pack(
     column_energy: np.ndarray,
 ) -> None:
     """Fill V and `holes`, and sum each row's count, values and squares in `moments`."""
+    root = 1 / np.sqrt(scale)  # 1 / scale itself can overflow
     for s in range(len(V)):
         first = s * STRIP
         for i in range(len(source)):
             count, values, squares = 0, 0.0, 0.0
             for t in range(first, min(first + STRIP, source.shape[1])):
-                value = (source[i, t] - floor[t if transposed else i]) / scale
+                value = (source[i, t] - floor[t if transposed else i]) * root * root
                 if value > TINY:
                     V[s, i, t - first] = value
                     column_energy[t] += value * value

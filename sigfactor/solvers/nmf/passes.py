@@ -25,8 +25,8 @@ from sigfactor.solvers.nmf.lanes import (
 )
 from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, STRIP, TINY
 
-FIRST_SWEEPS = 4  # mend the clipped least-squares H that a fit begins with
-FIRST_FILLS = 12  # and bring its holes in line with W, before they can pull W astray
+_FIRST_SWEEPS = 3  # more than usual, to mend the clipped least-squares H that a fit begins with
+_FIRST_FILLS = 12  # bring its holes in line with W, before they can pull W astray
 
 _HALF_STRIP = STRIP // 2
 _CACHED_ROWS = 64  # 16 kB of a strip
@@ -58,6 +58,22 @@ def _fill(
 
 
 @routine
+def _residual(V: np.ndarray, s: int, i: int, holed: bool, W: np.ndarray, h: np.ndarray) -> Any:
+    """One row of a strip of V - W H, zero where V is missing."""
+    row, fitted = load(V, (s, i, 0), STRIP), _add_rows(zeros(V, STRIP), W, i, h)
+    return (replace_negatives(row, fitted) if holed else row) - fitted
+
+
+@routine
+def _squared_error(V: np.ndarray, s: int, holed: bool, W: np.ndarray, h: np.ndarray) -> float:
+    sums = zeros(V, PARTIALS)
+    for i in range(V.shape[1]):
+        error = _residual(V, s, i, holed, W, h)
+        sums = add_dot(sums, error, error)
+    return float(total(sums))
+
+
+@routine
 def _project(X: np.ndarray, s: int, Wt: np.ndarray, out: np.ndarray) -> None:
     """out[0] = W^T X[s]."""
     channels = X.shape[1]
@@ -71,7 +87,13 @@ def _project(X: np.ndarray, s: int, Wt: np.ndarray, out: np.ndarray) -> None:
 
 @routine
 def _solve(
-    P: np.ndarray, gram: np.ndarray, inverse: np.ndarray, algorithm: int, fresh: bool, h: np.ndarray
+    P: np.ndarray,
+    gram: np.ndarray,
+    inverse: np.ndarray,
+    algorithm: int,
+    sweeps: int,
+    fresh: bool,
+    h: np.ndarray,
 ) -> None:
     """Improve the strip h of H, given P = W^T V."""
     rank = h.shape[1]
@@ -81,7 +103,7 @@ def _solve(
             row = _add_rows(zeros(h, STRIP), inverse, k, P)
             store(h, (0, k, 0), at_least(row, load(P, (0, k, 0), STRIP) * floor))
     if algorithm == HALS:
-        for _ in range(FIRST_SWEEPS if fresh else 1):
+        for _ in range(sweeps + _FIRST_SWEEPS * fresh):
             for k in range(rank):
                 if gram[k, k] > TINY:  # an empty column of W keeps its H, so that it can return
                     excess = _add_rows(load(P, (0, k, 0), STRIP) * -1, gram, k, h)
@@ -136,7 +158,7 @@ def update_activations(
 
     `forms` holds W, W^T, W^T W and its inverse; W has one more column, a first guess at each
     channel's holes. Puts H V^T in the left of `products` and the lower half of H H^T in its right.
-    Returns the sum of squares of what was filled in.
+    Returns the sum of squares of what was filled in or, if the state asks, of the residual.
     """
     W, Wt, gram, inverse = forms
     h, P, filled, sums = scratch
@@ -154,13 +176,15 @@ def update_activations(
                 row -= expand(load(pushes, (s, k, 0), _HALF_STRIP))
             store(h, (0, k, 0), row)
         X, x = (filled, 0) if holes[s] else (V, s)
+        # Clipped least squares can run away when it is fed its own fit, so `als` settles by HALS.
+        algorithm = HALS if fresh and holes[s] and state.algorithm == ALS else state.algorithm
         in_strip = 0.0
-        for turn in range(FIRST_FILLS if fresh and holes[s] else 1):
+        for turn in range(_FIRST_FILLS if fresh and holes[s] else 1):
             if holes[s]:
                 in_strip = _fill(V, s, W, h, fresh and turn == 0, filled)
             _project(X, x, Wt, P)
-            _solve(P, gram, inverse, state.algorithm, fresh and turn == 0, h)
-        added += in_strip
+            _solve(P, gram, inverse, algorithm, state.sweeps, fresh and turn == 0, h)
+        added += _squared_error(V, s, holes[s], W, h) if state.by_residual else in_strip
         for k in range(rank):
             row = load(h, (0, k, 0), STRIP)
             if state.push > 0:
@@ -197,10 +221,6 @@ def add_squared_errors(
     """Sum (V - W H)^2 over the observed entries, along both axes."""
     for s in range(len(V)):
         for i in range(V.shape[1]):
-            fitted = zeros(V, STRIP)
-            for k in range(H.shape[1]):
-                fitted += load(H, (s, k, 0), STRIP) * W[i, k]
-            row = load(V, (s, i, 0), STRIP)
-            error = (replace_negatives(row, fitted) if holes[s] else row) - fitted
+            error = _residual(V, s, i, holes[s], W, H[s : s + 1])
             by_row[i] += total(error * error)
             store(by_column, (s, 0), load(by_column, (s, 0), STRIP) + error * error)

@@ -37,7 +37,7 @@ def ladder(matrix: Matrix, rng: np.random.Generator) -> list[Strips]:
         if root is not None:
             # Most of the loss depends on V V^T alone, and this makes that part exact.
             sample = root @ np.linalg.inv(_root(sample @ sample.T)) @ sample
-        samples.append(_to_strips(sample, complete))
+        samples.append(_to_strips(sample, complete, whole.quietest))
         size *= _GROWTH
     return [*samples, whole]
 
@@ -46,12 +46,12 @@ def _root(gram: np.ndarray) -> np.ndarray:
     return np.linalg.cholesky(gram + np.diag(_RIDGE * gram.diagonal() + TINY**2))
 
 
-def _to_strips(sample: np.ndarray, complete: bool) -> Strips:
+def _to_strips(sample: np.ndarray, complete: bool, quietest: float) -> Strips:
     rows, columns = sample.shape
     V = aligned_zeros((columns // STRIP, rows, STRIP), np.float32)
     V[:] = sample.reshape(rows, -1, STRIP).transpose(1, 0, 2)
     observed = np.ones(sample.shape, np.bool_) if complete else sample >= 0
     values = np.where(observed, from_strips(V, columns), 0).astype(np.float64)
-    holes = ~observed.reshape(rows, -1, STRIP).all(axis=(0, 2))
+    holes = np.asarray(~observed.reshape(rows, -1, STRIP).all(axis=(0, 2)))
     means = values.sum(axis=1) / np.maximum(observed.sum(axis=1), 1)
-    return Strips(V, holes, columns, means, float(np.vdot(values, values)))
+    return Strips(V, holes, columns, means, float(np.vdot(values, values)), quietest)
