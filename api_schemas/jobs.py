@@ -1,13 +1,14 @@
 """A job as clients see it."""
 
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, PlainValidator
 
 from api_schemas.requests import InputRef
 from sigfactor.catalog import AnyResult, AnySpec
 from sigfactor.errors import Notice
+from sigfactor.reports.formats import conversions
 from store.records import Artifact, JobInput, JobRecord, Status
 
 
@@ -18,6 +19,17 @@ def _documented_as(model: Any) -> PlainValidator:
 
 class ArtifactView(Artifact):
     url: str
+
+
+class Conversion(BaseModel):
+    name: str
+    url: str
+
+
+class WebhookView(BaseModel):
+    url: str
+    state: Literal["pending", "delivered", "failed"]
+    attempts: int
 
 
 class Timings(BaseModel):
@@ -47,6 +59,11 @@ class JobView(BaseModel):
     warnings: list[Notice]
     error: Notice | None
     artifacts: list[ArtifactView]
+    conversions: list[Conversion] = Field(description="Further files, made on first request.")
+    artifacts_expired: bool
+    pinned: bool
+    batch: str | None
+    webhook: WebhookView | None
     timings: Timings
     versions: dict[str, str] = Field(description="Of the software that computed the result.")
 
@@ -54,6 +71,7 @@ class JobView(BaseModel):
     def from_record(cls, job: JobRecord) -> Self:
         asked, findings, work = job.submission, job.findings, job.work
         read = findings.read if findings else [None] * len(asked.inputs)
+        files = f"/v1/jobs/{job.id}/artifacts/"
         return cls(
             id=job.id,
             status=job.status,
@@ -69,10 +87,17 @@ class JobView(BaseModel):
             result=findings.result if findings else None,
             warnings=findings.warnings if findings else [],
             error=job.error,
-            artifacts=[
-                ArtifactView(url=f"/v1/jobs/{job.id}/artifacts/{item.name}", **dict(item))
-                for item in (work.artifacts if work else [])
+            artifacts=[ArtifactView(url=files + item.name, **dict(item)) for item in job.artifacts],
+            conversions=[
+                Conversion(name=name, url=files + name)
+                for name in conversions([item.name for item in job.artifacts])
             ],
+            artifacts_expired=job.expired,
+            pinned=job.pinned,
+            batch=job.batch,
+            webhook=WebhookView(url=job.webhook, state=job.delivery, attempts=job.delivery_attempts)
+            if job.webhook
+            else None,
             timings=Timings(
                 queued_s=(job.started - job.created).total_seconds() if job.started else None,
                 read_s=work.read_s if work else None,

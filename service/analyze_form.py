@@ -12,7 +12,7 @@ from sigfactor.readers.options import ReadOptions
 from store.errors import Invalid
 
 FILE_PARTS = (*get_args(Role), "file")  # `file` is `data`, as in POST /v1/signals
-_JOB_PARTS = ("spec", "labels", "measured_at")
+_JOB_PARTS = ("spec", "labels", "measured_at", "webhook", "pinned")
 TEXT_PARTS = (*_JOB_PARTS, "inputs", *ReadOptions.model_fields)
 _JSON_PARTS = ("spec", "labels", "inputs", "rename")
 

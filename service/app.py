@@ -8,9 +8,9 @@ from service.backend import Backend
 from service.openapi import add_body_schemas
 from service.problems import handle_errors, problems
 from service.request_scope import RequestScope
-from service.routes import analyses, jobs, probes, signals
+from service.routes import account, analyses, batches, jobs, probes, signals
 from sigfactor import __version__
-from store.errors import Invalid, Unauthorized, Unavailable
+from store.errors import Forbidden, OverQuota, Invalid, Unauthorized, Unavailable
 
 
 def create_app(backend: Backend) -> FastAPI:
@@ -29,11 +29,11 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.backend = backend
     app.add_middleware(RequestScope)
     handle_errors(app)
-    for routes in (jobs, signals, analyses):
+    for routes in (jobs, signals, batches, analyses, account):
         app.include_router(
             routes.router,
             dependencies=[Depends(authenticate)],
-            responses=problems(Unauthorized, Invalid, Unavailable),
+            responses=problems(Unauthorized, Forbidden, Invalid, OverQuota, Unavailable),
         )
     app.include_router(probes.router)
     add_body_schemas(app)

@@ -7,6 +7,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from service.rates import Rates
+from store.audit import Audit
+from store.batches import Batches
+from store.quotas import Tenants
+from store.webhooks import Webhooks
 from store.broker import Broker
 from store.capacity import Capacity
 from store.connection import connect_async
@@ -24,12 +29,17 @@ class Backend:
         self.settings = settings
         self._db = connect_async(settings)
         self.blobs = open_blobs(settings)
-        ledger = Ledger(self._db, self.blobs, Broker(settings))
+        self.audit = Audit(settings.data_dir)
+        self.tenants = Tenants(self._db, settings)
+        self.rates = Rates(self.tenants)
+        self.webhooks = Webhooks(self._db)
+        ledger = Ledger(self._db, self.blobs, Broker(settings), self.tenants.defaults)
+        self.batches = Batches(ledger)
         self.signals = Signals(ledger)
         self.jobs = Jobs(ledger)
         self.keys = Keys(self._db)
         self.endings = Endings(self._db)
-        self.capacity = Capacity(self._db, self.blobs, settings)
+        self.capacity = Capacity(self._db, settings)
         self.operator_key_hash = _operator_key_hash(settings)
 
     @asynccontextmanager

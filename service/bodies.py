@@ -1,21 +1,25 @@
 """Reads request bodies as they arrive, within their limits."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from store.errors import Malformed, Stalled, TooLarge
-from store.settings import MIB
+from store.settings import MIB, Settings
 
-MAX_JSON_BYTES = 2 * MIB
+Body = TypeVar("Body", bound=BaseModel)
+
+MAX_JSON_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,30 +51,37 @@ def json_too_large() -> TooLarge:
     )
 
 
-async def chunks(request: Request, stall_s: float) -> AsyncIterator[bytes]:
-    stream = request.stream()
+async def chunks(request: Request, settings: Settings) -> AsyncIterator[bytes]:
+    """Each byte earns a little time to wait, up to one stall. Only our waiting spends it."""
+    stream, patience_s = request.stream(), settings.upload_stall_s
     while True:
+        asked = time.monotonic()
         try:
-            async with asyncio.timeout(stall_s):
+            async with asyncio.timeout(patience_s):
                 chunk = await anext(stream, None)
         except TimeoutError:
             raise Stalled(
-                "upload_stalled", f"No data arrived for {stall_s:g} s. Nothing was stored."
+                "upload_stalled",
+                f"The body paused for {settings.upload_stall_s:g} s, or arrived at under "
+                f"{settings.upload_min_bytes_per_s:,} bytes a second. Nothing was stored.",
             ) from None
         if chunk is None:
             return
+        earned_s = len(chunk) / settings.upload_min_bytes_per_s - (time.monotonic() - asked)
+        patience_s = min(patience_s + earned_s, settings.upload_stall_s)
         yield chunk
 
 
-async def json_bytes(request: Request, stall_s: float) -> bytes:
+async def json_body(request: Request, model: type[Body], settings: Settings) -> Body:
     if declared_bytes(request) > MAX_JSON_BYTES:
         raise json_too_large()
     body = bytearray()
-    async for chunk in chunks(request, stall_s):
+    async for chunk in chunks(request, settings):
         body += chunk
         if len(body) > MAX_JSON_BYTES:
             raise json_too_large()
-    return bytes(body)
+    with callers_fault():
+        return model.model_validate_json(body)
 
 
 def form_boundary(request: Request) -> bytes | None:

@@ -1,26 +1,27 @@
-"""Sends a blob to the client."""
+"""Sends a blob to the client, checked against its checksum on the way."""
 
-from fastapi.responses import FileResponse
+import asyncio
+from itertools import chain
+from urllib.parse import quote
+
+from fastapi.responses import StreamingResponse
 
 from service.backend import Backend
-from service.problems import Fault
+from store.records import Artifact
 
 BINARY = "application/octet-stream"
 
 
-def download(store: Backend, key: str, name: str, media_type: str, sha256: str) -> FileResponse:
+async def download(store: Backend, key: str, file: Artifact) -> StreamingResponse:
     """Always an attachment, so that a browser never runs what a user uploaded."""
-    path = store.blobs.path(key)
-    try:
-        found = path.stat()
-    except FileNotFoundError:
-        raise Fault(
-            "storage_error", "The file is missing from the service's storage. Tell the operator."
-        ) from None
-    return FileResponse(
-        path,
-        headers={"ETag": f'"{sha256}"'},
-        media_type=media_type,
-        filename=name,
-        stat_result=found,
-    )
+    chunks = store.blobs.checked_chunks(key, file.sha256)
+    # Damage in a small blob shows here, as an error. In a large one it cuts the answer short.
+    first = await asyncio.to_thread(next, chunks)
+    headers = attachment(file.name) | {"ETag": f'"{file.sha256}"', "Content-Length": str(file.bytes)}
+    return StreamingResponse(chain([first], chunks), headers=headers, media_type=file.media_type)
+
+
+def attachment(name: str) -> dict[str, str]:
+    safe = quote(name, safe="")
+    spelling = f'filename="{name}"' if safe == name else f"filename*=utf-8''{safe}"
+    return {"Content-Disposition": f"attachment; {spelling}"}

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from api_schemas.problems import Problem
-from api_schemas.requests import JobRequest
+from api_schemas.batches import BatchRequest
 from service.analyze_form import FILE_PARTS
 from service.downloads import BINARY
 from sigfactor.catalog import ANALYSES
@@ -46,6 +46,7 @@ JOB_BODY = _body(
         }
     }
 )
+BATCH_BODY = _body({"application/json": {"schema": {"$ref": _REF.format(model="BatchRequest")}}})
 ANALYZE_BODY = _body(
     {
         _FORM: _form(
@@ -55,12 +56,17 @@ ANALYZE_BODY = _body(
             inputs=_json_text("Reading options, one object per file in order.", "[]"),
             labels=_json_text("As in POST /v1/jobs.", "{}"),
             measured_at={"type": "string", "format": "date-time"},
+            webhook={"type": "string", "format": "uri"},
+            pinned={"type": "boolean"},
             **ReadOptions.model_json_schema()["properties"],
         )
     }
 )
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
     200: {"description": "The file.", "content": {"*/*": {"schema": _FILE}}}
+}
+NOT_YET: dict[int | str, dict[str, Any]] = {
+    202: {"description": "A worker is still making the file. Ask again after `Retry-After`."}
 }
 
 
@@ -70,7 +76,7 @@ def add_body_schemas(app: FastAPI) -> None:
     def document() -> dict[str, Any]:
         if app.openapi_schema is None:
             _, found = models_json_schema(
-                [(JobRequest, "validation"), (Problem, "validation")], ref_template=_REF
+                [(BatchRequest, "validation"), (Problem, "validation")], ref_template=_REF
             )
             infer()["components"]["schemas"].update(found["$defs"])
         return infer()

@@ -5,14 +5,17 @@ from typing import Annotated, Any
 
 from fastapi import Header
 
-from api_schemas.requests import InputRef, JobRequest, JobSelector
+from api_schemas.requests import MAX_INPUTS, InputRef, JobRequest, JobSelector
 from service.backend import Backend
 from sigfactor.analyses.base import FILE, Role
-from store.errors import Conflict, Invalid
+from store.errors import Conflict, Invalid, Refusal, TooLarge
+from store.webhooks import allowed_url
+from sigfactor.errors import InputError
 from store.jobs import JobFilter, Plan
 from store.ledger import Window
 from store.records import JobInput, JobRecord, Submission, Upload
 
+MAX_BATCH_INPUTS = 50_000
 IdempotencyKey = Annotated[
     str | None,
     Header(
@@ -27,6 +30,8 @@ async def plan_job(
     store: Backend, tenant: str, asked: JobRequest, uploads: Sequence[Upload] = ()
 ) -> Plan:
     """Look up the inputs, check them against the analysis, and choose a queue."""
+    if asked.webhook:
+        allowed_url(asked.webhook, store.settings)
     fresh = {upload.id: upload for upload in uploads}
     inputs: list[JobInput] = []
     kinds: list[tuple[Role, str]] = []
@@ -43,6 +48,8 @@ async def plan_job(
             inputs.append(JobInput(role=ref.role, options={}, job=job.id))
             kinds.append((ref.role, job.analysis))
         identities.append(identity)
+        if len(inputs) > MAX_INPUTS:
+            raise Invalid("invalid_inputs", f"inputs: a job is limited to {MAX_INPUTS}.")
     asked.spec.check_inputs(kinds)
 
     submission = Submission(
@@ -55,9 +62,27 @@ async def plan_job(
     return Plan(
         submission,
         queue="long" if cost_s > store.settings.long_job_s else "short",
-        identity=submission.model_dump(mode="json", exclude={"inputs"}) | {"inputs": identities},
+        identity=submission.model_dump(mode="json", exclude={"inputs"}) | {"inputs": identities, "webhook": asked.webhook, "pinned": asked.pinned},
         uploads=uploads,
+        webhook=asked.webhook,
+        pinned=asked.pinned,
     )
+
+
+async def plan_batch(store: Backend, tenant: str, jobs: Sequence[JobRequest]) -> list[Plan]:
+    plans: list[Plan] = []
+    inputs = 0
+    for index, asked in enumerate(jobs):
+        try:
+            plans.append(await plan_job(store, tenant, asked))
+        except (Refusal, InputError) as error:
+            error.detail = f"jobs.{index}: {error.detail}"
+            raise
+        if (inputs := inputs + len(plans[-1].submission.inputs)) > MAX_BATCH_INPUTS:
+            raise TooLarge(
+                "request_too_large", f"A batch is limited to {MAX_BATCH_INPUTS:,} inputs in all."
+            )
+    return plans
 
 
 async def _earlier_jobs(

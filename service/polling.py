@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -31,18 +32,36 @@ async def _wait_s(
 Wait = Annotated[float, Depends(_wait_s)]
 
 
-async def await_end(store: Backend, job: JobRecord, wait_s: float) -> JobRecord:
+async def await_job(store: Backend, job: JobRecord, wait_s: float) -> JobRecord:
     """The job once it has ended, or as it stands when the time is up."""
-    if not wait_s or not job.unfinished:
-        return job
-    deadline = asyncio.get_running_loop().time() + wait_s
-    with store.endings.watch(job.id) as woken:
-        last_look = False
+
+    async def unfinished() -> bool:
+        nonlocal job
+        job = await store.jobs.get(job.tenant, job.id)
+        return job.unfinished
+
+    if job.unfinished:
+        await _wait(store, job.id, unfinished, wait_s)
+    return job
+
+
+async def await_batch(store: Backend, tenant: str, batch_id: str, wait_s: float) -> None:
+    await _wait(store, batch_id, lambda: store.batches.unfinished(tenant, batch_id), wait_s)
+
+
+async def _wait(
+    store: Backend, object_id: str, unfinished: Callable[[], Awaitable[bool]], wait_s: float
+) -> None:
+    if not wait_s:
+        return
+    deadline, last_look = asyncio.get_running_loop().time() + wait_s, False
+    with store.endings.watch(object_id) as woken:
         while True:
-            with suppress(*OUTAGE):  # the job is stored, so an outage must not hide its id
-                job = await store.jobs.get(job.tenant, job.id)
-            if not job.unfinished or last_look or store.endings.closing:
-                return job
+            with suppress(*OUTAGE):  # a new job is stored, so an outage must not hide its id
+                if not await unfinished():
+                    return
+            if last_look or store.endings.closing:
+                return
             try:
                 async with asyncio.timeout_at(deadline):
                     await woken.wait()

@@ -14,12 +14,12 @@ from starlette.requests import ClientDisconnect
 
 from api_schemas.problems import FieldError, Problem, describe, field_errors
 from sigfactor.errors import InputError
+from store.blobs.base import CorruptBlob
 from store.capacity import redis_full
 from store.connection import OUTAGE
-from store.errors import Invalid, Malformed, NotFound, Refusal, Unavailable
+from store.errors import Conflict, Stalled, TooLarge, Invalid, Malformed, NotFound, Refusal, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 
 log = structlog.get_logger()
 
@@ -42,6 +42,9 @@ def problems(*kinds: type[Refusal]) -> dict[int | str, dict[str, Any]]:
     return {kind.status: {"description": kind.__doc__, "content": content} for kind in kinds}
 
 
+SUBMIT_PROBLEMS = problems(Malformed, NotFound, Stalled, Conflict, TooLarge)
+
+
 def handle_errors(app: FastAPI) -> None:
     """Take over the errors that FastAPI would answer itself. `RequestScope` catches the rest."""
 
@@ -54,13 +57,17 @@ def handle_errors(app: FastAPI) -> None:
 
 def problem_response(error: Exception) -> Response:
     errors: list[FieldError] | None = None
-    headers: Mapping[str, str] | None = None
+    headers: dict[str, str] = {}
     if isinstance(error, RequestValidationError):
         errors = field_errors(error.errors())
         error = Invalid("invalid_request", describe(errors))
     elif isinstance(error, HTTPException):
-        headers = error.headers
+        headers |= error.headers or {}
     refusal = _as_refusal(error)
+    if refusal.retry_after_s:
+        headers["Retry-After"] = str(refusal.retry_after_s)
+    if refusal.status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
     problem = Problem(
         title=HTTPStatus(refusal.status).phrase,
         status=refusal.status,
@@ -71,7 +78,7 @@ def problem_response(error: Exception) -> Response:
     return Response(
         problem.model_dump_json(exclude_none=True),
         refusal.status,
-        headers or _HEADERS.get(refusal.status),
+        headers,
         MEDIA_TYPE,
     )
 
@@ -100,6 +107,13 @@ def _as_refusal(error: Exception) -> Refusal:
             "The service cannot reach Redis. Try again shortly, with the same Idempotency-Key.",
         )
     log.error("request failed", exc_info=error)
+    if isinstance(error, CorruptBlob | FileNotFoundError):
+        return Fault(
+            "stored_file_damaged",
+            "The file is missing from the service's storage, or has changed. Tell the operator.",
+        )
+    if isinstance(error, OSError):
+        return Unavailable("storage_error", "The service cannot reach its storage. Try again.")
     return Fault(
         "internal_error", "A fault in sigfactor. Its log has the place, under X-Request-Id."
     )

@@ -1,5 +1,6 @@
 """Around every request: an id, safe headers, a log line, and a problem document for any error."""
 
+import re
 import secrets
 import time
 
@@ -10,6 +11,7 @@ from service.problems import problem_response
 
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _API_HEADERS = [*_HEADERS, (b"cache-control", b"no-store")]
+_ID = re.compile(r"(?:sig|job|bat)_[0-9a-f]{32}")
 
 log = structlog.get_logger()
 
@@ -23,12 +25,14 @@ class RequestScope:
             await self._app(scope, receive, send)
             return
         request_id, started, status = secrets.token_hex(8), time.perf_counter(), None
+        made = ""
         for_api = scope["path"].startswith("/v1/")
 
         async def send_marked(message: Message) -> None:
-            nonlocal status
+            nonlocal status, made
             if message["type"] == "http.response.start":
                 status = message["status"]
+                made = dict(message["headers"]).get(b"location", b"").decode()
                 message["headers"] = [
                     *message["headers"],
                     *(_API_HEADERS if for_api else _HEADERS),
@@ -36,6 +40,7 @@ class RequestScope:
                 ]
             await send(message)
 
+        structlog.contextvars.clear_contextvars()
         with structlog.contextvars.bound_contextvars(request=request_id):
             try:
                 await self._app(scope, receive, send_marked)
@@ -49,6 +54,7 @@ class RequestScope:
                     "request",
                     method=scope["method"],
                     route=getattr(scope.get("route"), "path", None),
+                    id=next(iter(_ID.findall(made or scope["path"])), None),
                     status=status,
                     ms=round(1000 * (time.perf_counter() - started), 1),
                 )

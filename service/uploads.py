@@ -1,8 +1,9 @@
 """Streams a request's files into the blob store. A request that fails leaves nothing behind."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from fastapi import Request
@@ -19,14 +20,16 @@ from service.bodies import (
     json_too_large,
 )
 from sigfactor.errors import listing
-from store.blobs import signal_key
+from store.blobs.base import CHUNK_BYTES, Blobs
+from store.blobs.keys import signal_key
+from store.cleanup import UNRECORDED_GRACE_S
 from store.errors import Invalid, TooLarge
+from store.quotas import over_quota
 from store.records import SIGNAL_PREFIX, Upload, new_id
-from store.settings import MIB
 
 MAX_NAME_LENGTH = 255
 _MAX_PARTS = 2 * MAX_INPUTS
-_WRITE_BYTES = MIB
+_RENEW_EVERY_S = UNRECORDED_GRACE_S / 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,125 +42,136 @@ class Form:
         return [upload for _, upload in self.files]
 
 
-class _IncomingFile:
-    def __init__(self, store: Backend, part: Part) -> None:
-        self.part = part
-        self.id = new_id(SIGNAL_PREFIX)
-        self._capacity = store.capacity
-        self._writer = store.blobs.writer(signal_key(self.id))
-        self._pending = bytearray()
-
-    async def add(self, chunk: bytes) -> None:
-        self._pending += chunk
-        if len(self._pending) >= _WRITE_BYTES:
-            self._capacity.require_disk()
-            await asyncio.to_thread(self._flush)
-
-    async def store(self) -> Upload:
-        await asyncio.to_thread(self._commit)
-        return Upload(
-            id=self.id,
-            name=(self.part.filename or "")[-MAX_NAME_LENGTH:] or None,
-            bytes=self._writer.bytes,
-            sha256=self._writer.sha256,
-        )
-
-    def abandon(self) -> None:
-        self._writer.close()
-
-    def _flush(self) -> None:
-        self._writer.write(self._pending)
-        self._pending.clear()
-
-    def _commit(self) -> None:
-        self._flush()
-        self._writer.commit()
-
-
 @asynccontextmanager
 async def receive(
-    request: Request, store: Backend, *, file_parts: Collection[str], text_parts: Collection[str]
+    request: Request,
+    store: Backend,
+    tenant: str,
+    file_parts: Collection[str],
+    text_parts: Collection[str],
 ) -> AsyncIterator[Form]:
     """Store the body's files, and delete them again if the block raises.
 
     A body that is no form counts as the one part `file`. Hand the files to the store after the
     block, because from then on only the store knows whether a record names them.
     """
-    form, incoming = Form(), list[_IncomingFile]()
+    receiver = _Receiver(store, tenant, file_parts, text_parts)
     try:
-        await _fill(form, incoming, request, store, file_parts, text_parts)
-        yield form
+        yield await receiver.read(request)
     except BaseException:
-        for file in incoming:
-            file.abandon()
-        store.blobs.delete(signal_key(file.id) for file in incoming)
+        with suppress(OSError):  # a sweep gets them later
+            await asyncio.to_thread(receiver.discard)
         raise
 
 
-async def _fill(
-    form: Form,
-    incoming: list[_IncomingFile],
-    request: Request,
-    store: Backend,
-    file_parts: Collection[str],
-    text_parts: Collection[str],
-) -> None:
-    file: _IncomingFile | None = None
-    file_bytes = text_bytes = 0
-    async for piece in _pieces(request, store):
-        if isinstance(piece, Part):
-            if file:
-                form.files.append((file.part.name, await file.store()))
-            _check_part(piece, len(form.files) + len(form.fields), [*file_parts, *text_parts])
-            file = _IncomingFile(store, piece) if piece.name in file_parts else None
-            if file:
-                incoming.append(file)
-            else:
-                form.fields.append((piece.name, bytearray()))
-        elif file:
-            _check_size(file_bytes := file_bytes + len(piece), store)
-            await file.add(piece)
-        elif (text_bytes := text_bytes + len(piece)) <= MAX_JSON_BYTES:
-            form.fields[-1][1].extend(piece)
-        else:
-            raise json_too_large()
-    if file:
-        form.files.append((file.part.name, await file.store()))
+class _IncomingFile:
+    def __init__(self, blobs: Blobs, part: Part) -> None:
+        self.part = part
+        self.id = new_id(SIGNAL_PREFIX)
+        self.writer = blobs.writer(signal_key(self.id))
+        self.pending = bytearray()
+
+    def flush(self) -> None:
+        self.writer.write(self.pending)
+        self.pending.clear()
+
+    def commit(self) -> Upload:
+        self.flush()
+        self.writer.commit()
+        name = (self.part.filename or "")[-MAX_NAME_LENGTH:] or None
+        return Upload(id=self.id, name=name, bytes=self.writer.bytes, sha256=self.writer.sha256)
 
 
-async def _pieces(request: Request, store: Backend) -> AsyncIterator[Part | bytes]:
-    boundary = form_boundary(request)
-    overhead = MAX_JSON_BYTES if boundary else 0
-    _check_size(declared_bytes(request) - overhead, store)
-    await store.capacity.require_room(declared_bytes(request))
+class _Receiver:
+    def __init__(
+        self, store: Backend, tenant: str, file_parts: Collection[str], text_parts: Collection[str]
+    ) -> None:
+        self._store = store
+        self._tenant = tenant
+        self._file_parts = file_parts
+        self._known_parts = [*file_parts, *text_parts]
+        self._form = Form()
+        self._file: _IncomingFile | None = None
+        self._file_bytes = self._text_bytes = 0
+        self._quota: tuple[int, int] | None = None  # the tenant's stored bytes, and its limit
+        self._renew_at = time.monotonic() + _RENEW_EVERY_S
 
-    async def body() -> AsyncIterator[bytes]:
+    async def read(self, request: Request) -> Form:
+        boundary = form_boundary(request)
+        overhead = MAX_JSON_BYTES if boundary else 0
+        await self._check_size(declared_bytes(request) - overhead)
+        await self._store.capacity.require_room(declared_bytes(request))
+        body = self._body(request, overhead)
+        if boundary is None:
+            await self._begin(Part("file", None))
+        async for piece in form_pieces(body, boundary) if boundary else body:
+            await (self._begin(piece) if isinstance(piece, Part) else self._add(piece))
+        await self._end_file()
+        return self._form
+
+    def discard(self) -> None:
+        if self._file:
+            self._file.writer.close()
+        self._store.blobs.delete(signal_key(upload.id) for upload in self._form.uploads)
+
+    async def _body(self, request: Request, overhead: int) -> AsyncIterator[bytes]:
         received = 0
-        async for chunk in chunks(request, store.settings.upload_stall_s):
-            _check_size((received := received + len(chunk)) - overhead, store)
+        async for chunk in chunks(request, self._store.settings):
+            await self._check_size((received := received + len(chunk)) - overhead)
+            if time.monotonic() > self._renew_at:
+                self._renew_at = time.monotonic() + _RENEW_EVERY_S
+                files = [*self._form.uploads, *([self._file] if self._file else [])]
+                await self._store.signals.keep_arriving([file.id for file in files])
             yield chunk
 
-    if boundary is None:
-        yield Part("file", None)
-    async for piece in form_pieces(body(), boundary) if boundary else body():
-        yield piece
+    async def _begin(self, part: Part) -> None:
+        await self._end_file()
+        if part.name not in self._known_parts:
+            raise Invalid(
+                "invalid_request",
+                f"{part.name[:80]}: the form has no such part. "
+                f"Its parts are {listing(self._known_parts)}.",
+            )
+        if len(self._form.files) + len(self._form.fields) >= _MAX_PARTS:
+            raise TooLarge("request_too_large", f"A form is limited to {_MAX_PARTS} parts.")
+        if part.name in self._file_parts:
+            self._file = _IncomingFile(self._store.blobs, part)
+        else:
+            self._form.fields.append((part.name, bytearray()))
 
+    async def _add(self, content: bytes) -> None:
+        if self._file is None:
+            self._text_bytes += len(content)
+            if self._text_bytes > MAX_JSON_BYTES:
+                raise json_too_large()
+            self._form.fields[-1][1].extend(content)
+            return
+        self._file_bytes += len(content)
+        await self._check_size(self._file_bytes)
+        self._file.pending += content
+        if len(self._file.pending) >= CHUNK_BYTES:
+            self._store.capacity.require_disk()
+            await asyncio.to_thread(self._file.flush)
 
-def _check_part(part: Part, parts_before: int, known: list[str]) -> None:
-    if part.name not in known:
-        raise Invalid(
-            "invalid_request",
-            f"{part.name[:80]}: the form has no such part. Its parts are {listing(known)}.",
-        )
-    if parts_before >= _MAX_PARTS:
-        raise TooLarge("request_too_large", f"A form is limited to {_MAX_PARTS} parts.")
+    async def _end_file(self) -> None:
+        if self._file:
+            upload = await asyncio.to_thread(self._file.commit)
+            self._form.files.append((self._file.part.name, upload))
+            self._file = None
 
-
-def _check_size(size: int, store: Backend) -> None:
-    limit = store.settings.max_upload_bytes
-    if size > limit:
-        raise TooLarge(
-            "upload_too_large",
-            f"Uploads are limited to {limit.human_readable()} a request. Send a shorter "
-            "recording, or have the operator raise SIGFACTOR_MAX_UPLOAD_BYTES.",
-        )
+    async def _check_size(self, size: int) -> None:
+        limit = self._store.settings.max_upload_bytes
+        if size > limit:
+            raise TooLarge(
+                "upload_too_large",
+                f"Uploads are limited to {limit.human_readable()} a request. Send a shorter "
+                "recording, or have the operator raise SIGFACTOR_MAX_UPLOAD_BYTES.",
+            )
+        # The store checks the quota as it makes the record. A large body should not get that far.
+        if size > CHUNK_BYTES:
+            if self._quota is None:
+                tenants = self._store.tenants
+                usage, quotas = await tenants.usage(self._tenant), await tenants.quotas(self._tenant)
+                self._quota = usage.stored_bytes, quotas.stored_bytes
+            if self._quota[0] + size > self._quota[1]:
+                raise over_quota("stored_bytes", self._quota[1])

@@ -16,6 +16,7 @@ Queue = Literal["short", "long"]
 QUEUES: tuple[Queue, ...] = get_args(Queue)
 RUN_JOB = "sigfactor.run_job"
 SWEEP = "sigfactor.sweep"
+EXPIRE = "sigfactor.expire"
 
 
 class Broker:
@@ -37,12 +38,12 @@ class Broker:
     def send_jobs(self, messages: Iterable[tuple[str, Queue]]) -> None:
         """Blocks. The records are already stored, so the reaper makes up for a failure here."""
         for job_id, queue in messages:
-            if not self.send(RUN_JOB, job_id, queue):
+            if not self.send(RUN_JOB, job_id, queue=queue):
                 return
 
-    def send(self, task: str, argument: str, queue: Queue) -> bool:
+    def send(self, task: str, *arguments: str, queue: Queue = "short") -> bool:
         with suppress(redis.RedisError, kombu.exceptions.OperationalError):
-            self.app.send_task(task, [argument], queue=queue, ignore_result=True)
+            self.app.send_task(task, arguments, queue=queue, ignore_result=True)
             return True
         return False
 

@@ -1,10 +1,11 @@
 """Whether the service can take new work."""
 
+import shutil
 import time
+from typing import Any
 
 import redis.asyncio
 
-from store.blobs import Blobs
 from store.broker import QUEUES
 from store.errors import Unavailable
 from store.scripts import AsyncScripts
@@ -15,16 +16,16 @@ _RECHECK_S = 1.0
 
 
 class Capacity:
-    def __init__(self, db: redis.asyncio.Redis, blobs: Blobs, settings: Settings) -> None:
+    def __init__(self, db: redis.asyncio.Redis, settings: Settings) -> None:
         self._db = db
         self._scripts = AsyncScripts(db)
-        self._blobs = blobs
+        self._data_dir = settings.data_dir
         self._floor = settings.min_free_disk_bytes
         self._redis_fine_until = 0.0
 
     def require_disk(self, incoming_bytes: int = 0) -> None:
         """Redis exits when it cannot write, so the disk must never come close to full."""
-        if self._blobs.free_bytes() - incoming_bytes < self._floor:
+        if shutil.disk_usage(self._data_dir).free - incoming_bytes < self._floor:
             raise Unavailable(
                 "storage_low",
                 f"The service keeps {self._floor // MIB} MiB of disk free and has no room for "
@@ -47,6 +48,10 @@ class Capacity:
                 "no_worker",
                 f"No worker is ready for {' or '.join(queues)} jobs. Jobs are accepted and wait.",
             )
+
+    async def census(self) -> dict[str, Any]:
+        """The queues as they stand, and the counts of all that has ended."""
+        return await self._scripts.run("census", queues=QUEUES)
 
 
 def redis_full() -> Unavailable:

@@ -2,50 +2,64 @@
 
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import redis
 
-from store.blobs import SHARDS, TEMPORARY, Blob, Blobs, artifact_key
+from store.blobs.base import Blob, Blobs
+from store.blobs.keys import SHARDS, artifact_key, owner_of
 from store.records import JOB_PREFIX, SIGNAL_PREFIX, record_key
-from store.startup import paired
+from store.startup import RESTORING, paired
 
-# An upload has no record until its whole request has arrived, which for a request of several
-# files on a slow line takes hours. A file that is still arriving is touched all the time.
-UNRECORDED_GRACE_S = 24 * 3600
-PARTIAL_GRACE_S = 600
-SWEEP_EVERY_S = 10
+# An upload has no record until its whole request has arrived. A request that takes longer than
+# this keeps its files by renewing their `arriving` keys.
+UNRECORDED_GRACE_S = 600
 
 
-def next_shard(db: redis.Redis) -> str | None:
+def arriving_key(signal_id: str) -> str:
+    return f"arriving:{signal_id}"
+
+
+def next_shard(db: redis.Redis, every_s: int) -> str | None:
     """The prefix that is due a sweep, for the one keeper whose turn it is."""
-    if not db.set("turn:sweep", "", nx=True, ex=SWEEP_EVERY_S):
+    if not db.set("turn:sweep", "", nx=True, ex=every_s):
         return None
     return f"{SHARDS[db.incr('sweeps') % len(SHARDS)]}/"
 
 
-def sweep(db: redis.Redis, blobs: Blobs, prefix: str) -> None:
+def sweep(db: redis.Redis, blobs: Blobs, prefix: str, grace_s: float = UNRECORDED_GRACE_S) -> None:
     """Delete the blobs under `prefix` that no record names."""
     found = list(blobs.list(prefix))  # before reading the records, so that none is newer than they
-    if not found or not paired(db, blobs):
+    if not found or not paired(db, blobs) or db.exists(RESTORING):
         return
     with db.pipeline(transaction=False) as batch:
         for blob in found:
-            batch.hmget(record_key(blob.owner), "id", "status", "token")
-        owners = batch.execute()
+            batch.exists(arriving_key(owner_of(blob.key)))
+            batch.hmget(record_key(owner_of(blob.key)), *_Owner._fields)
+        answers = batch.execute()
     blobs.delete(
-        blob.key for blob, owner in zip(found, owners, strict=True) if _stray(blob, *owner)
+        blob.key
+        for blob, arriving, owner in zip(found, answers[::2], answers[1::2], strict=True)
+        if not arriving and _stray(blob, _Owner(*owner), grace_s)
     )
 
 
-def _stray(blob: Blob, owner: str | None, status: str | None, token: str | None) -> bool:
-    if blob.owner.startswith(JOB_PREFIX):
-        live = status in ("running", "succeeded")
-        return not (live and blob.key.startswith(artifact_key(blob.owner, int(token or 0), "")))
-    if blob.owner.startswith(SIGNAL_PREFIX) and owner is None:
-        grace_s = PARTIAL_GRACE_S if blob.key.endswith(TEMPORARY) else UNRECORDED_GRACE_S
+class _Owner(NamedTuple):
+    status: str | None
+    token: str | None
+    blobs: str | None
+    overflow: str | None
+
+
+def _stray(blob: Blob, owner: _Owner, grace_s: float) -> bool:
+    owner_id = owner_of(blob.key)
+    if blob.key in (owner.overflow, *(owner.blobs or "").split()):
+        return False
+    if owner.status == "running":
+        return not blob.key.startswith(artifact_key(owner_id, int(owner.token or 0), ""))
+    if owner_id.startswith(SIGNAL_PREFIX):
         return time.time() - blob.modified > grace_s
-    return False
+    return owner_id.startswith(JOB_PREFIX)
 
 
 class Scrubber:

@@ -5,11 +5,13 @@ from typing import ClassVar
 
 class Refusal(Exception):
     status: ClassVar[int]
+    usual_retry_after_s: ClassVar[int | None] = None
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, *, retry_after_s: int | None = None) -> None:
         super().__init__(code, detail)
         self.code = code
         self.detail = detail
+        self.retry_after_s = retry_after_s or self.usual_retry_after_s
 
 
 class Malformed(Refusal):
@@ -22,6 +24,12 @@ class Unauthorized(Refusal):
     """The key is missing, unknown or revoked."""
 
     status = 401
+
+
+class Forbidden(Refusal):
+    """The key may not do this."""
+
+    status = 403
 
 
 class NotFound(Refusal):
@@ -42,6 +50,12 @@ class Conflict(Refusal):
     status = 409
 
 
+class Gone(Refusal):
+    """The operator's retention period has removed it."""
+
+    status = 410
+
+
 class TooLarge(Refusal):
     """The request is over a size limit."""
 
@@ -54,10 +68,18 @@ class Invalid(Refusal):
     status = 422
 
 
+class OverQuota(Refusal):
+    """The tenant is over a quota or its request rate."""
+
+    status = 429
+    usual_retry_after_s = 30
+
+
 class Unavailable(Refusal):
     """Redis is unreachable, or storage is low. Try again later."""
 
     status = 503
+    usual_retry_after_s = 5
 
 
 class StartupError(Exception):

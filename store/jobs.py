@@ -1,18 +1,18 @@
 """A tenant's jobs, as the API handles them. The workers' side is in `leases.py`."""
 
 import asyncio
-from collections.abc import Sequence
+import json
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from store.blobs import Blobs, artifact_key
+from store.blobs.base import Blobs
 from store.broker import Queue
-from store.errors import NotFound
 from store.ledger import Ledger, Page, Window, digest, idempotency, not_found, sortable
 from store.records import (
     JOB_PREFIX,
-    OVERFLOW,
-    Artifact,
     Findings,
+    JobInput,
     JobRecord,
     Status,
     Submission,
@@ -45,6 +45,37 @@ class Plan:
     queue: Queue
     identity: object  # what a repeated request must share with this one
     uploads: Sequence[Upload] = ()  # these become signals that are erased with the job
+    webhook: str | None = None
+    pinned: bool = False
+
+    def fields(self, job_id: str) -> dict[str, str]:
+        asked = self.submission
+        analysis = asked.spec["analysis"]
+        found_by = JobFilter(None, analysis, list(asked.labels.items()))
+        fields = _new_job(job_id, analysis, asked, self.queue) | {
+            "facets": " ".join(["jobs", *found_by.facets()]),
+            "owns": " ".join(upload.id for upload in self.uploads),
+            "heading": json.dumps(asked.heading()),
+        }
+        if asked.measured_at:
+            fields["position"] = sortable(asked.measured_at)
+        if self.webhook:
+            fields |= {"webhook": self.webhook, "delivery": "pending"}
+        return fields | ({"pinned": "1"} if self.pinned else {})
+
+
+def _new_job(job_id: str, analysis: str, asked: Submission, queue: Queue) -> dict[str, str]:
+    return {
+        "id": job_id,
+        "status": "queued",
+        "analysis": analysis,
+        "queue": queue,
+        "submission": asked.model_dump_json(),
+        "needs": " ".join(item.id for item in asked.inputs),
+        "attempts": "0",
+        "token": "0",
+        "progress": "0",
+    }
 
 
 class Jobs:
@@ -53,21 +84,27 @@ class Jobs:
 
     async def create(self, tenant: str, plan: Plan, idempotency_key: str | None) -> JobRecord:
         """Store a job and send it."""
-        submission, uploads = plan.submission, plan.uploads
-        found_by = JobFilter(None, submission.spec["analysis"], list(submission.labels.items()))
+        job_id = new_id(JOB_PREFIX)
         fields = await self._ledger.create(
-            "create_job",
-            [upload.id for upload in uploads],
+            "create_jobs",
+            [upload.id for upload in plan.uploads],
             tenant=tenant,
-            id=new_id(JOB_PREFIX),
-            fields={"queue": plan.queue, "submission": submission.model_dump_json()},
-            facets=["jobs", *found_by.facets()],
-            time_us=sortable(submission.measured_at) if submission.measured_at else None,
-            needs=[item.id for item in submission.inputs],
-            uploads={upload.id: upload.fields() for upload in uploads},
+            id=job_id,
+            jobs=[plan.fields(job_id)],
+            uploads=[upload.fields() for upload in plan.uploads],
             idempotency=idempotency(tenant, idempotency_key, plan.identity),
         )
         return await self._whole(fields)
+
+    async def export(self, job: JobRecord, name: str) -> JobRecord:
+        """The internal job that makes this file from a result, started on first request."""
+        source = JobInput(role="data", options={}, job=job.id)
+        asked = Submission(inputs=[source], spec={}, labels={}, measured_at=None)
+        fields = _new_job(new_id(JOB_PREFIX), "export", asked, job.queue) | {"export": name}
+        answer = await self._ledger.run(
+            "export", tenant=job.tenant, parent=job.id, job=fields, quotas=self._ledger.quotas
+        )
+        return JobRecord.model_validate(answer["record"])
 
     async def get(self, tenant: str, job_id: str) -> JobRecord:
         return await self._whole(await self._ledger.get(tenant, JOB_PREFIX, job_id))
@@ -86,39 +123,36 @@ class Jobs:
                 return found
             window = replace(window, limit=window.limit - len(page.items), cursor=page.next)
 
-    async def artifact(self, tenant: str, job_id: str, name: str) -> tuple[Artifact, str]:
-        """An artifact and the key of its blob."""
-        job = await self.get(tenant, job_id)
-        artifacts = {item.name: item for item in job.work.artifacts} if job.work else {}
-        if name not in artifacts:
-            offered = ", ".join(artifacts) or f"none; its status is {job.status}"
-            raise NotFound("not_found", f"The job has no artifact of that name. It has {offered}.")
-        return artifacts[name], artifact_key(job.id, job.token, name)
-
     async def cancel(self, tenant: str, job_id: str) -> JobRecord:
-        if not job_id.startswith(JOB_PREFIX):
-            raise not_found(job_id)
-        answer = await self._ledger.run("cancel", tenant=tenant, id=job_id)
-        return await self._whole(answer["record"])
+        return await self._change("cancel", tenant, job_id)
 
-    async def erase(self, tenant: str, job_id: str) -> None:
+    async def pin(self, tenant: str, job_id: str, *, pinned: bool) -> JobRecord:
+        return await self._change("pin", tenant, job_id, pinned=pinned)
+
+    async def erase(self, tenant: str, job_id: str) -> list[str]:
+        """Returns the ids of all that went."""
         await self._ledger.get(tenant, JOB_PREFIX, job_id)
-        await self._ledger.erase(tenant, [job_id])
+        return await self._ledger.erase(tenant, [job_id])
 
-    async def erase_all(self, tenant: str, wanted: JobFilter) -> int:
-        """Erase every job that matches, and count them."""
-        erased, window = 0, Window(_ERASED_AT_ONCE)
+    async def erase_all(self, tenant: str, wanted: JobFilter) -> AsyncIterator[tuple[int, list[str]]]:
+        """Erase every job that matches. Each round gives its count of jobs, and all that went."""
+        window = Window(_ERASED_AT_ONCE)
         while True:
             page = await self._ledger.page(tenant, wanted.facets(), window, ids_only=True)
-            await self._ledger.erase(tenant, page.items)
-            erased += len(page.items)
+            yield len(page.items), await self._ledger.erase(tenant, page.items)
             if page.next is None:
-                return erased
+                return
             window = Window(_ERASED_AT_ONCE, page.next)
+
+    async def _change(self, script: str, tenant: str, job_id: str, **args: Any) -> JobRecord:
+        if not job_id.startswith(JOB_PREFIX):
+            raise not_found(job_id)
+        answer = await self._ledger.run(script, tenant=tenant, id=job_id, **args)
+        return await self._whole(answer["record"])
 
     async def _whole(self, fields: dict[str, str]) -> JobRecord:
         job = JobRecord.model_validate(fields)
-        if job.status != "succeeded" or job.findings is not None:
+        if not job.overflow:
             return job
         findings = await asyncio.to_thread(findings_of, job, self._ledger.blobs)
         return job.model_copy(update={"findings": findings})
@@ -126,6 +160,4 @@ class Jobs:
 
 def findings_of(job: JobRecord, blobs: Blobs) -> Findings:
     """A succeeded job's findings, from their blob if they were too large for Redis."""
-    return job.findings or Findings.model_validate_json(
-        blobs.get(artifact_key(job.id, job.token, OVERFLOW))
-    )
+    return job.findings or Findings.model_validate_json(blobs.get(str(job.overflow)))

@@ -19,6 +19,7 @@ class KeyRecord(Stored):
     id: str
     tenant: str
     created_at: datetime
+    read_only: bool = False
 
 
 def new_key() -> str:
@@ -34,16 +35,14 @@ class Keys:
     def __init__(self, db: redis.asyncio.Redis) -> None:
         self._db = db
 
-    async def create(self, tenant: str) -> tuple[KeyRecord, str]:
+    async def create(self, tenant: str, *, read_only: bool) -> tuple[KeyRecord, str]:
         if not re.fullmatch(r"[\w.-]{1,64}", tenant, re.ASCII):
             raise Invalid(
                 "invalid_request",
                 "A tenant's name is up to 64 letters, digits, dots, dashes and underscores.",
             )
-        key = new_key()
-        record = KeyRecord(
-            id=f"key_{secrets.token_hex(6)}", tenant=tenant, created_at=datetime.now(UTC)
-        )
+        key, key_id = new_key(), f"key_{secrets.token_hex(6)}"
+        record = KeyRecord(id=key_id, tenant=tenant, created_at=datetime.now(UTC), read_only=read_only)
         await self._db.hset(_KEYS, key_hash(key), record.model_dump_json())
         return record, key
 

@@ -24,6 +24,18 @@ class Holding:
     running_s: float
 
 
+@dataclass(frozen=True, slots=True)
+class Ending:
+    fields: Mapping[str, str]
+    failure: Notice | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    accepted: bool  # false if the job was no longer ours
+    successor: JobRecord | None  # already claimed for the same child
+
+
 class Leases:
     def __init__(self, db: redis.Redis, broker: Broker, worker: str, lease_s: float) -> None:
         self._db = db
@@ -51,14 +63,18 @@ class Leases:
     def report_progress(self, job: JobRecord, done: float) -> None:
         self._run("progress", id=job.id, token=job.token, done=f"{done:.3f}")
 
-    def finish(
-        self, job: JobRecord, status: Literal["succeeded", "failed"], fields: Mapping[str, str]
-    ) -> bool:
-        """False if the job is no longer ours."""
+    def finish(self, job: JobRecord, ending: Ending, *, carry_on: bool) -> Finished:
         answer = self._run(
-            "finish", id=job.id, token=job.token, pid=os.getpid(), status=status, fields=fields
+            "finish",
+            id=job.id,
+            token=job.token,
+            pid=os.getpid(),
+            fields=ending.fields,
+            failure=asdict(ending.failure) if ending.failure else None,
+            carry_on=carry_on,
         )
-        return bool(answer["accepted"])
+        successor = JobRecord.model_validate(answer["record"]) if "record" in answer else None
+        return Finished(answer["accepted"], successor)
 
     # For the keeper.
 
@@ -73,7 +89,7 @@ class Leases:
         self._run("revoke", id=holding.job_id, token=holding.token, unspent=True)
 
     def fail(self, holding: Holding, error: Notice) -> None:
-        self._run("revoke", id=holding.job_id, token=holding.token, error=asdict(error))
+        self._run("revoke", id=holding.job_id, token=holding.token, failure=asdict(error))
 
     def forget(self, holding: Holding) -> None:
         self._db.hdel(f"held:{self._worker}", str(holding.pid))

@@ -10,10 +10,12 @@ from typing import Any, Generic, TypeVar
 
 import redis.asyncio
 
-from store.blobs import Blobs, job_prefix, signal_key
+from store.blobs.base import Blobs
+from store.blobs.keys import signal_key
 from store.broker import Broker
 from store.errors import Conflict, NotFound, Refusal
-from store.records import JOB_PREFIX, record_key
+from store.quotas import Quotas, over_quota
+from store.records import record_key
 from store.scripts import AsyncScripts
 
 Item = TypeVar("Item")
@@ -71,9 +73,10 @@ def not_found(object_id: str) -> NotFound:
 
 
 class Ledger:
-    def __init__(self, db: redis.asyncio.Redis, blobs: Blobs, broker: Broker) -> None:
+    def __init__(self, db: redis.asyncio.Redis, blobs: Blobs, broker: Broker, quotas: Quotas) -> None:
         self.blobs = blobs
-        self._db = db
+        self.quotas = quotas.model_dump()  # for tenants that have none of their own
+        self.db = db
         self._broker = broker
         self._scripts = AsyncScripts(db)
 
@@ -88,7 +91,7 @@ class Ledger:
 
     async def get(self, tenant: str, prefix: str, object_id: str) -> dict[str, str]:
         """Another tenant's id is as missing as one that never was."""
-        fields: Any = await self._db.hgetall(record_key(object_id))
+        fields: Any = await self.db.hgetall(record_key(object_id))
         if not object_id.startswith(prefix) or fields.get("tenant") != tenant:
             raise not_found(object_id)
         return dict(fields)
@@ -100,7 +103,7 @@ class Ledger:
         """
         keys = [signal_key(signal_id) for signal_id in uploaded]
         try:
-            fields: dict[str, str] = (await self.run(script, **args))["record"]
+            fields: dict[str, str] = (await self.run(script, quotas=self.quotas, **args))["record"]
         except Refusal:
             await asyncio.to_thread(self.blobs.delete, keys)
             raise
@@ -125,16 +128,12 @@ class Ledger:
         cursor = answer["next"].translate(_TO_CURSOR) if "next" in answer else None
         return Page(answer["found"], cursor)
 
-    async def erase(self, tenant: str, ids: Sequence[str]) -> None:
+    async def erase(self, tenant: str, ids: Sequence[str]) -> list[str]:
+        """Returns the ids of all that went, which includes what these owned."""
         erased = (await self.run("erase", tenant=tenant, ids=ids))["erased"]
-        await asyncio.to_thread(self._delete_blobs, erased)
-
-    def _delete_blobs(self, ids: Sequence[str]) -> None:
-        for object_id in ids:
-            if object_id.startswith(JOB_PREFIX):
-                self.blobs.delete([blob.key for blob in self.blobs.list(job_prefix(object_id))])
-            else:
-                self.blobs.delete([signal_key(object_id)])
+        keys = [key for entry in erased for key in entry["blobs"].split()]
+        await asyncio.to_thread(self.blobs.delete, keys)
+        return [entry["id"] for entry in erased]
 
 
 def _refusal(answer: dict[str, Any]) -> Refusal:
@@ -145,6 +144,8 @@ def _refusal(answer: dict[str, Any]) -> Refusal:
                 f"This Idempotency-Key made {answer['id']} from a different request. "
                 "Use a new key for a new request.",
             )
+        case "quota":
+            return over_quota(answer["what"], int(answer["limit"]))
         case "in_use":
             return Conflict(
                 "in_use",

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Json
 
 from sigfactor.analyses.base import Role
 from sigfactor.errors import Notice
+from store.blobs.keys import artifact_key, signal_key
 from store.broker import Queue
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -17,8 +18,7 @@ Timestamp = Annotated[
 ]
 SIGNAL_PREFIX = "sig_"
 JOB_PREFIX = "job_"
-# A result too large for Redis is kept beside the artifacts under this name.
-OVERFLOW = "result.json"
+BATCH_PREFIX = "bat_"
 
 
 def new_id(prefix: str) -> str:
@@ -44,7 +44,8 @@ class Upload(Stored):
     sha256: str
 
     def fields(self) -> dict[str, str]:
-        return {name: str(value) for name, value in self if value is not None}
+        given = {name: str(value) for name, value in self if value is not None}
+        return given | {"facets": "signals", "blobs": signal_key(self.id)}
 
 
 class SignalRecord(Upload):
@@ -67,6 +68,14 @@ class Submission(Stored):
     spec: dict[str, Any]
     labels: dict[str, str]
     measured_at: datetime | None
+
+    def heading(self) -> dict[str, str | None]:
+        """What tells this job apart in a table of many."""
+        return {
+            "file": next((item.signal.name for item in self.inputs if item.signal), None),
+            "measured_at": self.measured_at.isoformat() if self.measured_at else None,
+            **{f"labels.{name}": value for name, value in self.labels.items()},
+        }
 
 
 class Artifact(Stored):
@@ -96,6 +105,7 @@ class JobRecord(Stored):
     id: str
     tenant: str
     status: Status
+    analysis: str
     queue: Queue
     submission: Json[Submission]
     progress: float
@@ -107,10 +117,21 @@ class JobRecord(Stored):
     findings: Json[Findings] | None = None
     work: Json[Work] | None = None
     error: Json[Notice] | None = None
+    overflow: str | None = None  # the blob of findings that were too large for Redis
+    export: str | None = None  # an internal job: the file that it makes from its input
+    batch: str | None = None
+    pinned: bool = False
+    expired: bool = False  # its artifacts
+    webhook: str | None = None
+    delivery: Literal["pending", "delivered", "failed"] = "pending"
+    delivery_attempts: int = 0
+
+    def artifact_key(self, name: str) -> str:
+        return artifact_key(self.id, self.token, name)
 
     @property
-    def analysis(self) -> str:
-        return str(self.submission.spec["analysis"])
+    def artifacts(self) -> list[Artifact]:
+        return self.work.artifacts if self.work and not self.expired else []
 
     @property
     def time(self) -> datetime:

@@ -15,7 +15,8 @@ import redis.asyncio
 @cache
 def _source(name: str) -> str:
     folder = files("store") / "lua"
-    return "".join((folder / f"{part}.lua").read_text() for part in ("prelude", name))
+    parts = ("shared/records", "shared/jobs", "shared/erasure", name)
+    return "".join((folder / f"{part}.lua").read_text() for part in parts)
 
 
 def _arguments(args: dict[str, Any]) -> list[str]:

@@ -1,11 +1,12 @@
 """The service's settings, read from `SIGFACTOR_*` environment variables."""
 
 from pathlib import Path
+from typing import Annotated
 
 import psutil
 from platformdirs import user_data_path
 from pydantic import ByteSize, Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB = 2**20
 
@@ -17,13 +18,24 @@ class Settings(BaseSettings):
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("sigfactor"))
     redis_url: SecretStr | None = None
+    blob_url: Annotated[str, Field(pattern="^s3://")] | None = None
     api_key: SecretStr | None = None
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
 
     max_upload_bytes: ByteSize = Field(ByteSize(2048 * MIB), gt=0)
     upload_stall_s: float = Field(60, gt=0, le=300)
+    upload_min_bytes_per_s: ByteSize = Field(ByteSize(1024), gt=0)
     min_free_disk_bytes: ByteSize = ByteSize(512 * MIB)
+
+    quota_stored_bytes: ByteSize = ByteSize(2**40)
+    quota_queued_jobs: int = Field(100_000, ge=0)
+    quota_requests_per_minute: int = Field(120_000, ge=0)
+    webhook_hosts: Annotated[tuple[str, ...], NoDecode] = ()
+
+    keep_uploads_days: float | None = Field(None, gt=0)
+    keep_artifacts_days: float | None = Field(None, gt=0)
+    keep_records_days: float | None = Field(None, gt=0)
 
     long_job_s: float = Field(2, ge=0)
     job_time_limit_s: float = Field(3600, gt=0)
@@ -32,11 +44,17 @@ class Settings(BaseSettings):
     )
     lease_s: float = Field(15, ge=2)
     scrub_every_s: int = Field(60, ge=1)
+    sweep_every_s: int = Field(10, ge=1)
 
     @field_validator("data_dir")
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @field_validator("webhook_hosts", mode="before")
+    @classmethod
+    def _between_commas(cls, hosts: object) -> object:
+        return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
 
     @field_validator("redis_url")
     @classmethod

@@ -1,5 +1,6 @@
 """A tenant's uploaded files."""
 
+from store.cleanup import UNRECORDED_GRACE_S, arriving_key
 from store.ledger import Ledger, Page, Window, idempotency
 from store.records import SIGNAL_PREFIX, SignalRecord, Upload
 
@@ -21,6 +22,13 @@ class Signals:
         )
         return SignalRecord.model_validate(fields)
 
+    async def keep_arriving(self, signal_ids: list[str]) -> None:
+        """Spare the files of a slow request from the sweep, for a while longer."""
+        async with self._ledger.db.pipeline(transaction=False) as batch:
+            for signal_id in signal_ids:
+                batch.set(arriving_key(signal_id), "", ex=UNRECORDED_GRACE_S)
+            await batch.execute()
+
     async def get(self, tenant: str, signal_id: str) -> SignalRecord:
         return SignalRecord.model_validate(await self._ledger.get(tenant, SIGNAL_PREFIX, signal_id))
 
@@ -28,6 +36,6 @@ class Signals:
         page = await self._ledger.page(tenant, ["signals"], window)
         return Page([SignalRecord.model_validate(fields) for fields in page.items], page.next)
 
-    async def erase(self, tenant: str, signal_id: str) -> None:
+    async def erase(self, tenant: str, signal_id: str) -> list[str]:
         await self.get(tenant, signal_id)
-        await self._ledger.erase(tenant, [signal_id])
+        return await self._ledger.erase(tenant, [signal_id])

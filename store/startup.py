@@ -7,32 +7,48 @@ from typing import Any
 import redis
 import structlog
 
-from store.blobs import SHARDS, Blobs
+from store.audit import Audit
+from store.blobs.base import Blobs
+from store.blobs.folder import FolderBlobs
+from store.blobs.keys import SHARDS
 from store.connection import OUTAGE, connect
 from store.errors import StartupError
 from store.settings import Settings
 
 FORMAT_VERSION = 1
+RESTORING = "restoring"
 _STORE = "store"
 _MARKER = "store-id"
+_PATIENCE_S = 30
 
 log = structlog.get_logger()
 
 
 def open_blobs(settings: Settings) -> Blobs:
-    return Blobs(settings.data_dir / "blobs")
+    if settings.blob_url is None:
+        return FolderBlobs(settings.data_dir / "blobs")
+    from store.blobs.s3 import S3Blobs  # spares everyone else the import of obstore
+
+    return S3Blobs(settings.blob_url, scratch=settings.data_dir / "scratch")
 
 
-def prepare_store(settings: Settings, *, patience_s: float = 30) -> None:
+def prepare_store(settings: Settings, *, restoring: bool = False) -> None:
     with connect(settings) as db:
-        _check_redis(db, _await_redis(db, patience_s))
+        _check_redis(db, _await_redis(db))
+        if (found := db.hget(_STORE, "format")) is None:
+            db.hset(_STORE, "format", FORMAT_VERSION)
+        else:
+            check_format(int(found))
+        if not restoring and db.exists(RESTORING):
+            raise StartupError("A restore into this store has not finished. Run it again.")
         blobs = open_blobs(settings)
         try:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            Audit(settings.data_dir).folder.mkdir(mode=0o700, exist_ok=True)
             blobs.prepare()
+            _pair(db, blobs)
         except OSError as error:
-            raise StartupError(f"The data folder cannot be written: {error}") from error
-        _check_format(db)
-        _pair(db, blobs)
+            raise StartupError(f"{blobs} cannot be used: {error}") from error
 
 
 def paired(db: redis.Redis, blobs: Blobs) -> bool:
@@ -41,8 +57,8 @@ def paired(db: redis.Redis, blobs: Blobs) -> bool:
     return marker is not None and marker == db.hget(_STORE, "id")
 
 
-def _await_redis(db: redis.Redis, patience_s: float) -> dict[str, Any]:
-    deadline = time.monotonic() + patience_s
+def _await_redis(db: redis.Redis) -> dict[str, Any]:
+    deadline = time.monotonic() + _PATIENCE_S
     while True:
         try:
             db.exists(_STORE)
@@ -82,19 +98,16 @@ def _may_rewrite(db: redis.Redis) -> bool:
         return not isinstance(batch.execute(raise_on_error=False)[1], redis.ResponseError)
 
 
-def _check_format(db: redis.Redis) -> None:
-    found = db.hget(_STORE, "format")
-    if found is None:
-        db.hset(_STORE, "format", FORMAT_VERSION)
-    elif int(found) > FORMAT_VERSION:
+def check_format(found: int) -> None:
+    if found > FORMAT_VERSION:
         raise StartupError(
-            f"The store has format {int(found)}, and this version of sigfactor knows up to "
+            f"The store has format {found}, and this version of sigfactor knows up to "
             f"{FORMAT_VERSION}. Upgrade sigfactor."
         )
 
 
 def _pair(db: redis.Redis, blobs: Blobs) -> None:
-    """Tie a new Redis to a new folder. With the wrong Redis, a sweep would erase every blob."""
+    """Tie a new Redis to a new blob store. With the wrong Redis, a sweep would erase every blob."""
     if paired(db, blobs):
         return
     empty = not any(any(blobs.list(f"{shard}/")) for shard in SHARDS)
@@ -103,8 +116,8 @@ def _pair(db: redis.Redis, blobs: Blobs) -> None:
         if paired(db, blobs):
             return  # another process paired them meanwhile
         raise StartupError(
-            f"Redis and the folder {blobs.root} do not belong to the same store. "
-            "Give SIGFACTOR_REDIS_URL and the data folder that were used together."
+            f"Redis and {blobs} do not belong to the same store. "
+            "Give SIGFACTOR_REDIS_URL and the data folder or bucket that were used together."
         )
     db.hsetnx(_STORE, "id", secrets.token_hex(16))
     blobs.put(_MARKER, str(db.hget(_STORE, "id")).encode())

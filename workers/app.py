@@ -13,7 +13,6 @@ from sigfactor.catalog import load_all
 from sigfactor.threads import core_count, limit_threads
 from store.broker import Queue
 from store.logs import configure_logs
-from store.startup import prepare_store
 from workers.context import context, name_worker
 from workers.keeper import Keeper
 from workers.pool import Prefork
@@ -22,10 +21,10 @@ _CHILD_NICENESS = 10  # the API and Redis answer promptly while every core compu
 
 
 def run_worker(queue: Queue, slots: int) -> None:
+    """The supervisor has checked the store. This process forks, so it never touches the blobs."""
     configure_logs(f"{queue} worker")
     name_worker()
     load_all()  # in the main process, so that a replacement child starts warm
-    prepare_store(context().settings)
 
     app = context().broker.app
     app.conf.update(

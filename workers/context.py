@@ -8,7 +8,7 @@ from functools import cache
 
 import redis
 
-from store.blobs import Blobs
+from store.blobs.base import Blobs
 from store.broker import Broker
 from store.connection import connect
 from store.leases import Leases

@@ -1,11 +1,11 @@
 """Runs one claimed job: from its record and blobs to its result and artifacts."""
 
+import errno
 import io
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
-from typing import Literal
 
 import structlog
 from pydantic_core import to_json
@@ -14,17 +14,16 @@ from sigfactor import __version__
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import InputError, Notice
 from sigfactor.reports.exports import File
+from sigfactor.reports.key_figures import key_figures
 from sigfactor.runner import analyze
-from store.blobs import Blobs, artifact_key
-from store.records import OVERFLOW, Artifact, Findings, JobRecord, Work
-from workers.loading import load_input
-
-Ending = tuple[Literal["succeeded", "failed"], dict[str, str]]
+from store.blobs.base import Blobs, CorruptBlob
+from store.leases import Ending
+from store.records import Artifact, Findings, JobRecord, Work
+from workers.exporting import export_file
+from workers.loading import Loader
 
 MAX_FINDINGS_IN_REDIS = 64_000  # bytes
-VERSIONS = {"sigfactor": __version__} | {
-    name: version(name) for name in ("numpy", "scipy", "numba")
-}
+VERSIONS = {"sigfactor": __version__} | {name: version(name) for name in ("numpy", "scipy", "numba")}
 
 log = structlog.get_logger()
 
@@ -32,9 +31,15 @@ log = structlog.get_logger()
 def execute(
     job: JobRecord, earlier: Mapping[str, JobRecord], blobs: Blobs, progress: Progress
 ) -> Ending:
-    """The job's last status and the fields to store with it. Any exception fails it, once."""
+    """Any exception fails the job, once."""
+    output = _Output(job, blobs)
     try:
-        return "succeeded", _run(job, earlier, blobs, progress)
+        with ExitStack() as files:
+            loader = Loader(blobs, earlier, files)
+            if job.export:
+                (source,) = earlier.values()
+                return Ending(output.store({job.export: export_file(source, job.export, loader)}))
+            return Ending(_analyse(job, loader, output, progress))
     except InputError as error:
         failure = Notice(error.code, error.detail)
     except MemoryError:
@@ -42,6 +47,13 @@ def execute(
             "memory_limit",
             "The job needs more memory than the worker has. Choose fewer channels or a shorter "
             "stretch of the recording.",
+        )
+    except (CorruptBlob, FileNotFoundError):
+        log.exception("a blob is missing or corrupt")
+        failure = Notice(
+            "stored_file_damaged",
+            "An input is missing from the service's storage, or has changed there. Tell the "
+            "operator, and upload it again.",
         )
     except OSError:
         log.exception("storage failed")
@@ -56,40 +68,76 @@ def execute(
             "internal_error",
             f"A fault in sigfactor stopped the job. The worker's log has it under {job.id}.",
         )
-    return "failed", {"error": to_json(asdict(failure)).decode()}
+    output.discard()
+    return Ending({}, failure)
 
 
-def _run(
-    job: JobRecord, earlier: Mapping[str, JobRecord], blobs: Blobs, progress: Progress
-) -> dict[str, str]:
-    inputs = [load_input(item, earlier, blobs) for item in job.submission.inputs]
+def _analyse(job: JobRecord, loader: Loader, output: "_Output", progress: Progress) -> dict[str, str]:
+    started = time.perf_counter()
+    inputs = [loader.input(item) for item in job.submission.inputs]
+    fetch_s = time.perf_counter() - started
     run = analyze(job.submission.spec, *inputs, measured_at=job.time, progress=progress)
 
-    started = time.perf_counter()
-    artifacts = [_store(job, blobs, name, file) for name, file in run.outcome.artifacts().items()]
-    findings = Findings(
-        result=run.outcome.result.model_dump(mode="json"),
-        warnings=list(run.warnings),
-        read=list(run.read),
-    ).model_dump_json()
-    fields = {"progress": "1"}
-    if len(encoded := findings.encode()) <= MAX_FINDINGS_IN_REDIS:
-        fields["findings"] = findings
-    else:
-        blobs.put(artifact_key(job.id, job.token, OVERFLOW), encoded)
-    work = Work(
-        artifacts=artifacts,
-        read_s=round(run.read_s, 6),
-        compute_s=round(run.compute_s, 6),
-        write_s=round(time.perf_counter() - started, 6),
-        versions=VERSIONS,
+    result = run.outcome.result.model_dump(mode="json")
+    findings = Findings(result=result, warnings=list(run.warnings), read=list(run.read))
+    figures = key_figures(result) | {"warnings": " ".join(w.code for w in run.warnings)}
+    return (
+        output.keep(findings)
+        | output.store(run.outcome.artifacts(), fetch_s + run.read_s, run.compute_s)
+        | {"figures": to_json(figures).decode()}
     )
-    return fields | {"work": work.model_dump_json()}
 
 
-def _store(job: JobRecord, blobs: Blobs, name: str, file: File) -> Artifact:
-    with io.BufferedWriter(blob := blobs.writer(artifact_key(job.id, job.token, name))) as stream:
-        file.write(stream)
-        stream.flush()
-        blob.commit()
-    return Artifact(name=name, media_type=file.media_type, bytes=blob.bytes, sha256=blob.sha256)
+class _Output:
+    """Writes an attempt's blobs, and gives the fields of the record that name them."""
+
+    def __init__(self, job: JobRecord, blobs: Blobs) -> None:
+        self._job = job
+        self._blobs = blobs
+        self._written: set[str] = set()
+
+    def keep(self, findings: Findings) -> dict[str, str]:
+        encoded = to_json(findings)
+        if len(encoded) <= MAX_FINDINGS_IN_REDIS:
+            return {"findings": encoded.decode()}
+        self._write(name := "result.json", File("application/json", lambda file: file.write(encoded)))
+        return {"overflow": self._job.artifact_key(name)}
+
+    def store(self, files: Mapping[str, File], read_s: float = 0, compute_s: float = 0) -> dict[str, str]:
+        started = time.perf_counter()
+        artifacts = [self._write(name, file) for name, file in files.items()]
+        work = Work(
+            artifacts=artifacts,
+            read_s=round(read_s, 6),
+            compute_s=round(compute_s, 6),
+            write_s=round(time.perf_counter() - started, 6),
+            versions=VERSIONS,
+        )
+        return {
+            "progress": "1",
+            "work": work.model_dump_json(),
+            "blobs": " ".join(map(self._job.artifact_key, files)),
+            "bytes": str(sum(artifact.bytes for artifact in artifacts)),
+        }
+
+    def discard(self) -> None:
+        with suppress(OSError):  # a sweep gets them later
+            self._blobs.delete(self._written)
+
+    def _write(self, name: str, file: File) -> Artifact:
+        """On a full disk, wait for room until the time limit rather than lose the result."""
+        while True:
+            try:
+                return self._try_to_write(name, file)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+            time.sleep(1)
+
+    def _try_to_write(self, name: str, file: File) -> Artifact:
+        self._written.add(key := self._job.artifact_key(name))
+        with io.BufferedWriter(blob := self._blobs.writer(key)) as stream:
+            file.write(stream)
+            stream.flush()
+            blob.commit()
+        return Artifact(name=name, media_type=file.media_type, bytes=blob.bytes, sha256=blob.sha256)

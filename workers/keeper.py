@@ -13,10 +13,11 @@ import redis
 import structlog
 
 from sigfactor.errors import Notice
-from store.blobs import job_prefix
-from store.broker import SWEEP, Queue
+from store.blobs.keys import job_prefix
+from store.broker import EXPIRE, SWEEP, Queue
 from store.cleanup import Scrubber, next_shard
 from store.leases import Holding
+from store.retention import periods_s
 from store.settings import MIB
 from workers.context import Context
 
@@ -91,8 +92,12 @@ class Keeper:
         if reap:
             self._leases.reap()
         self._scrubber.step()
-        if self._queue == "short" and (shard := next_shard(self._context.db)):
-            self._context.broker.send(SWEEP, shard, "short")
+        settings, broker = self._context.settings, self._context.broker
+        # A child does these, as only children may touch the blob store.
+        if self._queue == "short" and (shard := next_shard(self._context.db, settings.sweep_every_s)):
+            broker.send(SWEEP, shard)
+            if periods_s(settings):
+                broker.send(EXPIRE)
 
     def _police(self, holding: Holding) -> None:
         """Revoke first and kill a round later, so that only a child with no job is ever killed."""
@@ -129,7 +134,7 @@ class Keeper:
     def _forget(self, holding: Holding) -> None:
         """The child is gone, and may have left artifacts that no record names."""
         self._leases.forget(holding)
-        self._context.broker.send(SWEEP, job_prefix(holding.job_id), "short")
+        self._context.broker.send(SWEEP, job_prefix(holding.job_id))
 
 
 def _live_child(pid: int) -> psutil.Process | None:

@@ -11,10 +11,10 @@ import structlog
 from celery import shared_task
 
 from sigfactor.analyses.outcome import Progress
-from store import cleanup
-from store.blobs import artifact_key
-from store.broker import RUN_JOB, SWEEP
+from store import cleanup, retention
+from store.broker import EXPIRE, RUN_JOB, SWEEP
 from store.connection import OUTAGE
+from store.leases import Finished
 from store.records import JobRecord
 from workers.context import context
 from workers.execute import execute
@@ -22,6 +22,8 @@ from workers.execute import execute
 Answer = TypeVar("Answer")
 
 _PROGRESS_EVERY_S = 0.25  # each report is a synced write
+# For this long after a message, a child takes its tenant's next jobs without waiting for theirs.
+_STREAK_S = 0.25
 
 log = structlog.get_logger()
 
@@ -32,13 +34,18 @@ def run_job(job_id: str) -> None:
 
     So when the keeper kills a child that has lost its job, the kill never meets the next job.
     """
-    with structlog.contextvars.bound_contextvars(job=job_id):
-        try:
-            if _attempt(job_id):
-                return
-        except Exception:
-            log.exception("the attempt could not be recorded")
-    os._exit(1)
+    leases, streak_ends = context().leases, time.monotonic() + _STREAK_S
+    try:
+        job = _through_outages(lambda: leases.claim(job_id))
+        while job is not None:
+            with structlog.contextvars.bound_contextvars(job=job.id):
+                finished = _attempt(job, streak_ends)
+            if not finished.accepted:
+                os._exit(1)
+            job = finished.successor
+    except Exception:
+        log.exception("an attempt could not be recorded")
+        os._exit(1)
 
 
 @shared_task(name=SWEEP)  # type: ignore[untyped-decorator]
@@ -47,20 +54,21 @@ def sweep(prefix: str) -> None:
         cleanup.sweep(context().db, context().blobs, prefix)
 
 
-def _attempt(job_id: str) -> bool:
-    """False if the job was taken from us while it ran."""
+@shared_task(name=EXPIRE)  # type: ignore[untyped-decorator]
+def expire() -> None:
+    with suppress(*OUTAGE):
+        retention.expire(context().db, context().blobs, context().settings)
+
+
+def _attempt(job: JobRecord, streak_ends: float) -> Finished:
     leases, blobs = context().leases, context().blobs
-    job = _through_outages(lambda: leases.claim(job_id))
-    if job is None:
-        return True
     earlier = _through_outages(lambda: leases.earlier_jobs(job))
-    status, fields = execute(job, earlier, blobs, _progress_of(job))
-    if status == "failed":
-        blobs.delete([blob.key for blob in blobs.list(artifact_key(job.id, job.token, ""))])
-    if not _through_outages(lambda: leases.finish(job, status, fields)):
-        return False
-    log.info("job ended", status=status, analysis=job.analysis)
-    return True
+    ending = execute(job, earlier, blobs, _progress_of(job))
+    carry_on = time.monotonic() < streak_ends
+    finished = _through_outages(lambda: leases.finish(job, ending, carry_on=carry_on))
+    if finished.accepted:
+        log.info("job ended", analysis=job.analysis, code=ending.failure and ending.failure.code)
+    return finished
 
 
 def _through_outages(step: Callable[[], Answer]) -> Answer:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from store.settings import Settings
+from service.cli import admin
+from service.cli.options import DataDir, settings_from
 
 app = typer.Typer(
     help="Takes signals apart. Settings also come from SIGFACTOR_* environment variables.",
@@ -18,12 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-keys = typer.Typer(help="Tenants' keys.", no_args_is_help=True)
-app.add_typer(keys, name="keys")
 
-DataDir = Annotated[
-    Path | None, typer.Option(help="Where uploads, results and Redis's files live.")
-]
 Host = Annotated[str | None, typer.Option(help="The address to listen on; loopback by default.")]
 Port = Annotated[int | None, typer.Option(help="8000 by default; 0 takes a free one.")]
 Workers = Annotated[
@@ -36,31 +31,6 @@ class QueueName(StrEnum):
     long = "long"
 
 
-@contextmanager
-def _settings(**options: object) -> Iterator["Settings"]:
-    """The settings, with errors shown as one line. Options reach children by the environment."""
-    from pydantic import ValidationError
-
-    from store.errors import Refusal, StartupError
-    from store.settings import Settings
-
-    os.umask(0o077)
-    for name, value in options.items():
-        if value is not None:
-            os.environ[f"SIGFACTOR_{name.upper()}"] = str(value)
-    try:
-        settings = Settings()
-    except ValidationError as error:
-        wrong = (f"SIGFACTOR_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-        raise SystemExit("\n".join(wrong)) from None
-    try:
-        yield settings
-    except StartupError as error:
-        raise SystemExit(str(error)) from None
-    except Refusal as error:
-        raise SystemExit(error.detail) from None
-
-
 @app.command()
 def serve(
     data_dir: DataDir = None, host: Host = None, port: Port = None, workers: Workers = None
@@ -68,7 +38,7 @@ def serve(
     """Run the whole service on this machine: Redis, the workers and the API."""
     from service.cli.roles import serve_all
 
-    with _settings(data_dir=data_dir, host=host, port=port) as settings:
+    with settings_from(data_dir=data_dir, host=host, port=port) as settings:
         serve_all(settings, workers)
 
 
@@ -85,7 +55,7 @@ def api(
     from service.cli.roles import bind
     from service.server import run_api
 
-    with _settings(data_dir=data_dir, host=host, port=port) as settings:
+    with settings_from(data_dir=data_dir, host=host, port=port) as settings:
         run_api(settings, socket.socket(fileno=socket_fd) if socket_fd else bind(settings))
 
 
@@ -101,7 +71,7 @@ def worker(
     """Run workers alone, on the Redis at SIGFACTOR_REDIS_URL."""
     from service.cli.roles import check_worker, serve_workers
 
-    with _settings(data_dir=data_dir) as settings:
+    with settings_from(data_dir=data_dir) as settings:
         if check:
             check_worker(settings)
         else:
@@ -138,34 +108,4 @@ def sample(path: Annotated[Path, typer.Argument(dir_okay=False)] = Path("walk.cs
     write_sample(path)
 
 
-@keys.command("create")
-def create_key(tenant: str, data_dir: DataDir = None) -> None:
-    """Make a key for a tenant. It is shown this once, alone on the last line."""
-    from service.cli.keys import with_keys
-
-    with _settings(data_dir=data_dir) as settings:
-        record, key = with_keys(settings, lambda store: store.create(tenant))
-    typer.echo(f"{record.id} for {record.tenant}:", err=True)
-    typer.echo(key)
-
-
-@keys.command("list")
-def list_keys(data_dir: DataDir = None) -> None:
-    """Show each key's id, tenant and date."""
-    from service.cli.keys import with_keys
-
-    with _settings(data_dir=data_dir) as settings:
-        for record in with_keys(settings, lambda store: store.all()):
-            typer.echo(f"{record.id}  {record.tenant}  {record.created_at:%Y-%m-%d}")
-
-
-@keys.command("revoke")
-def revoke_key(
-    key: Annotated[str, typer.Argument(help="The key's id, or the key.")], data_dir: DataDir = None
-) -> None:
-    """Stop a key from working, at once. Its tenant's data stays."""
-    from service.cli.keys import with_keys
-
-    with _settings(data_dir=data_dir) as settings:
-        record = with_keys(settings, lambda store: store.revoke(key))
-    typer.echo(f"Revoked {record.id} of {record.tenant}.")
+app.add_typer(admin.app)

@@ -4,6 +4,7 @@ import os
 import shlex
 import socket
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,8 +33,7 @@ def serve_all(settings: Settings, slots: int | None) -> None:
         prepare_store(settings)
         if not settings.api_key and not settings.key_file.exists():
             _write_key(settings.key_file)
-        for queue in QUEUES:
-            supervisor.start(_worker(queue, slots))
+        _start_workers(supervisor, settings, QUEUES, slots)
         api = python_module("service.cli", "api", "--socket-fd", listener.fileno())
         supervisor.start(Child("api", api, descriptors=[listener.fileno()]))
 
@@ -52,8 +52,7 @@ def serve_workers(settings: Settings, queue: str | None, slots: int | None) -> N
     configure_logs("supervisor")
     prepare_store(settings)
     with Supervisor() as supervisor:
-        for name in [queue] if queue else QUEUES:
-            supervisor.start(_worker(name, slots))
+        _start_workers(supervisor, settings, [queue] if queue else QUEUES, slots)
         supervisor.run()
 
 
@@ -83,10 +82,15 @@ def bind(settings: Settings) -> socket.socket:
     return listener
 
 
-def _worker(queue: str, slots: int | None) -> Child:
+def _start_workers(
+    supervisor: Supervisor, settings: Settings, queues: Sequence[str], slots: int | None
+) -> None:
     """Short jobs get a core each. Long jobs run one at a time, on every core."""
-    count = (slots or core_count()) if queue == "short" else 1
-    return Child(f"{queue} worker", python_module("workers", queue, count))
+    for queue in queues:
+        count = (slots or core_count()) if queue == "short" else 1
+        supervisor.start(Child(f"{queue} worker", python_module("workers", queue, count)))
+    if settings.webhook_hosts and "short" in queues:
+        supervisor.start(Child("courier", python_module("workers.courier")))
 
 
 def _write_key(path: Path) -> None:

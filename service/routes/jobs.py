@@ -1,55 +1,50 @@
-"""Jobs: submit, poll, list, cancel and erase."""
+"""Jobs: submit, poll, list, cancel, pin and erase."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import FileResponse
 
 from api_schemas.jobs import Erased, JobView
 from api_schemas.pages import PageOf
 from api_schemas.requests import EraseQuery, JobQuery, JobRequest
 from service.analyze_form import FILE_PARTS, TEXT_PARTS, job_request
-from service.auth import Tenant
+from service.artifacts import send_artifact
+from service.auth import Caller, Identity
 from service.backend import Store
-from service.bodies import callers_fault, form_boundary, json_bytes
-from service.downloads import download
-from service.openapi import ANALYZE_BODY, DOWNLOAD, JOB_BODY
+from service.bodies import form_boundary, json_body
+from service.openapi import ANALYZE_BODY, DOWNLOAD, JOB_BODY, NOT_YET
 from service.planning import IdempotencyKey, plan_job
-from service.polling import Wait, await_end
-from service.problems import problems
+from service.polling import Wait, await_job
+from service.problems import SUBMIT_PROBLEMS, problems
 from service.uploads import receive
-from store.errors import Conflict, Malformed, NotFound, Stalled, TooLarge
+from store.errors import Conflict, Gone, Malformed, NotFound
+from store.records import JobRecord
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
-_SUBMIT_PROBLEMS = problems(Malformed, NotFound, Stalled, Conflict, TooLarge)
 
 
-@router.post("/jobs", status_code=202, openapi_extra=JOB_BODY, responses=_SUBMIT_PROBLEMS)
+@router.post("/jobs", status_code=202, openapi_extra=JOB_BODY, responses=SUBMIT_PROBLEMS)
 async def submit_job(
     request: Request,
     response: Response,
-    tenant: Tenant,
+    caller: Caller,
     store: Store,
     wait_s: Wait,
     idempotency_key: IdempotencyKey = None,
 ) -> JobView:
     """Analyse stored files. A 202 means that the job is stored and will end exactly once."""
     await store.capacity.require_room()
-    with callers_fault():
-        asked = JobRequest.model_validate_json(
-            await json_bytes(request, store.settings.upload_stall_s)
-        )
-    plan = await plan_job(store, tenant, asked)
-    job = await store.jobs.create(tenant, plan, idempotency_key)
+    plan = await plan_job(store, caller.tenant, await json_body(request, JobRequest, store.settings))
+    job = await store.jobs.create(caller.tenant, plan, idempotency_key)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return JobView.from_record(await await_end(store, job, wait_s))
+    return _show(caller, await await_job(store, job, wait_s))
 
 
-@router.post("/analyze", status_code=202, openapi_extra=ANALYZE_BODY, responses=_SUBMIT_PROBLEMS)
+@router.post("/analyze", status_code=202, openapi_extra=ANALYZE_BODY, responses=SUBMIT_PROBLEMS)
 async def upload_and_submit(
     request: Request,
     response: Response,
-    tenant: Tenant,
+    caller: Caller,
     store: Store,
     wait_s: Wait,
     idempotency_key: IdempotencyKey = None,
@@ -59,52 +54,75 @@ async def upload_and_submit(
         raise Malformed(
             "malformed_request", "Send a multipart form. With curl: -F data=@FILE -F spec=JSON."
         )
-    async with receive(request, store, file_parts=FILE_PARTS, text_parts=TEXT_PARTS) as form:
-        plan = await plan_job(store, tenant, job_request(form), form.uploads)
-    job = await store.jobs.create(tenant, plan, idempotency_key)
+    async with receive(request, store, caller.tenant, FILE_PARTS, TEXT_PARTS) as form:
+        plan = await plan_job(store, caller.tenant, job_request(form), form.uploads)
+    job = await store.jobs.create(caller.tenant, plan, idempotency_key)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return JobView.from_record(await await_end(store, job, wait_s))
+    return _show(caller, await await_job(store, job, wait_s))
 
 
 @router.get("/jobs")
 async def list_jobs(
-    tenant: Tenant, store: Store, query: Annotated[JobQuery, Query()]
+    caller: Caller, store: Store, query: Annotated[JobQuery, Query()]
 ) -> PageOf[JobView]:
     """List jobs with their results, by `measured_at` or else by creation."""
-    page = await store.jobs.page(tenant, query.wanted(), query.window())
+    page = await store.jobs.page(caller.tenant, query.wanted(), query.window())
+    caller.note("read", [job.id for job in page.items])
     return PageOf[JobView](items=list(map(JobView.from_record, page.items)), next=page.next)
 
 
 @router.delete("/jobs", responses=problems(Conflict))
-async def erase_jobs(tenant: Tenant, store: Store, query: Annotated[EraseQuery, Query()]) -> Erased:
+async def erase_jobs(caller: Caller, store: Store, query: Annotated[EraseQuery, Query()]) -> Erased:
     """Erase every job that has these labels, such as all of one patient's."""
-    return Erased(erased=await store.jobs.erase_all(tenant, query.wanted()))
+    total = 0
+    async for jobs, ids in store.jobs.erase_all(caller.tenant, query.wanted()):
+        caller.note("erase", ids)
+        total += jobs
+    return Erased(erased=total)
 
 
 @router.get("/jobs/{job_id}", responses=problems(NotFound))
-async def get_job(job_id: str, tenant: Tenant, store: Store, wait_s: Wait) -> JobView:
+async def get_job(job_id: str, caller: Caller, store: Store, wait_s: Wait) -> JobView:
     """The job, with its result once it has one."""
-    return JobView.from_record(await await_end(store, await store.jobs.get(tenant, job_id), wait_s))
+    job = await store.jobs.get(caller.tenant, job_id)
+    return _show(caller, await await_job(store, job, wait_s))
 
 
 @router.post("/jobs/{job_id}/cancel", responses=problems(NotFound))
-async def cancel_job(job_id: str, tenant: Tenant, store: Store) -> JobView:
+async def cancel_job(job_id: str, caller: Caller, store: Store) -> JobView:
     """Stop a queued or running job. A job that has ended is returned unchanged."""
-    return JobView.from_record(await store.jobs.cancel(tenant, job_id))
+    return _show(caller, await store.jobs.cancel(caller.tenant, job_id))
+
+
+@router.put("/jobs/{job_id}/pin", responses=problems(NotFound))
+async def pin_job(job_id: str, caller: Caller, store: Store) -> JobView:
+    """Spare a job, such as a cohort or a baseline, and its inputs from the operator's retention."""
+    return _show(caller, await store.jobs.pin(caller.tenant, job_id, pinned=True))
+
+
+@router.delete("/jobs/{job_id}/pin", responses=problems(NotFound))
+async def unpin_job(job_id: str, caller: Caller, store: Store) -> JobView:
+    """Let the job expire like any other."""
+    return _show(caller, await store.jobs.pin(caller.tenant, job_id, pinned=False))
 
 
 @router.delete("/jobs/{job_id}", status_code=204, responses=problems(NotFound, Conflict))
-async def erase_job(job_id: str, tenant: Tenant, store: Store) -> None:
+async def erase_job(job_id: str, caller: Caller, store: Store) -> None:
     """Cancel the job and erase it, with its artifacts and the files sent with it."""
-    await store.jobs.erase(tenant, job_id)
+    caller.note("erase", await store.jobs.erase(caller.tenant, job_id))
 
 
 @router.get(
     "/jobs/{job_id}/artifacts/{name}",
-    response_class=FileResponse,
-    responses=DOWNLOAD | problems(NotFound),
+    response_class=Response,
+    responses=DOWNLOAD | NOT_YET | problems(NotFound, Gone),
 )
-async def download_artifact(job_id: str, name: str, tenant: Tenant, store: Store) -> FileResponse:
-    """One of the arrays or tables that the job lists under `artifacts`."""
-    artifact, key = await store.jobs.artifact(tenant, job_id, name)
-    return download(store, key, artifact.name, artifact.media_type, artifact.sha256)
+async def download_artifact(job_id: str, name: str, caller: Caller, store: Store) -> Response:
+    """One of the files that the job lists under `artifacts` or `conversions`."""
+    return await send_artifact(store, caller, await store.jobs.get(caller.tenant, job_id), name)
+
+
+def _show(caller: Identity, job: JobRecord) -> JobView:
+    if not job.unfinished:
+        caller.note("read", [job.id])
+    return JobView.from_record(job)

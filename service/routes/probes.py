@@ -1,11 +1,14 @@
-"""Probes, which need no key."""
+"""Probes, which need no key, and metrics, which need the operator's."""
 
-from fastapi import APIRouter
-from fastapi.responses import RedirectResponse
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from service.auth import Caller
+from service.metrics import render_metrics
+from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from service.backend import Store
 from service.problems import problems
-from store.errors import Unavailable
+from store.errors import Forbidden, Unauthorized, Unavailable
 
 router = APIRouter(tags=["probes"])
 
@@ -22,6 +25,17 @@ async def check_readiness(store: Store) -> dict[str, str]:
     await store.capacity.require_workers()
     await store.capacity.require_room()
     return {"status": "ready"}
+
+
+@router.get(
+    "/metrics",
+    response_class=PlainTextResponse,
+    responses=problems(Unauthorized, Forbidden, Unavailable),
+)
+async def get_metrics(caller: Caller, store: Store) -> Response:
+    """For Prometheus: queues, durations by analysis, and failures by code."""
+    caller.require_operator()
+    return Response(render_metrics(await store.capacity.census()), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/", include_in_schema=False)

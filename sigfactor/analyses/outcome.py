@@ -12,9 +12,9 @@ from sigfactor.analyses.base import Result, Spec
 from sigfactor.errors import Notice
 from sigfactor.recording import Recording
 from sigfactor.reports.exports import File, Table, write_csv, write_npz
+from sigfactor.reports.formats import FACTORS, MEDIA_TYPES
 
 Progress = Callable[[float], None]  # takes the share done, from 0 to 1
-FACTORS = "factors.npz"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Outcome:
 
     def artifacts(self) -> dict[str, File]:
         """Everything beside the result, as files."""
-        arrays = File("application/octet-stream", partial(write_npz, self.arrays))
+        arrays = File(MEDIA_TYPES[FACTORS], partial(write_npz, self.arrays))
         return {
             **({FACTORS: arrays} if self.arrays else {}),
             **{

@@ -1,5 +1,4 @@
-local replayed = replay(args.id)
-if replayed then return replayed end
-insert(args.id, args.fields, {'signals'})
-remember(args.id)
+local refused = replay() or over_quota('stored_bytes', args.fields.bytes)
+if refused then return refused end
+register(stamped(args.fields, 0))
 return answer({record = record(args.id)})

@@ -5,6 +5,7 @@ for i = 1, #flat, 2 do
   local id, token = unpack(words(flat[i + 1]))
   local current = holds(id, token)
   if current and call('ZSCORE', 'leases', id) - now < args.lease_s * 2 / 3 then
+    call('ZREM', 'leases', id)  -- first, so that Redis allows the rest at its memory limit
     call('ZADD', 'leases', now + args.lease_s, id)
     call('EXPIRE', held, 86400)
   end

@@ -1,12 +1,12 @@
 -- Takes a job from its holder: to fail it, to hand it back unspent, or to try it again.
-local id = args.id
-if not holds(id, args.token) then return answer() end
-if args.error then
-  fail(id, args.error.code, args.error.detail)
+if not holds(args.id, args.token) then return answer() end
+local job = record(args.id)
+if args.failure then
+  fail(job, args.failure)
 elseif args.unspent then
-  requeue(id)
-  call('HINCRBY', 'record:' .. id, 'attempts', -1)
+  requeue(job)
+  set(job.id, 'attempts', job.attempts - 1)
 else
-  retry(id)
+  retry(job)
 end
 return answer()

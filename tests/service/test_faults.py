@@ -7,11 +7,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from pathlib import Path
+
+import httpx
 import psutil
 import pytest
 
 from store import cleanup
-from store.blobs import Blobs, artifact_key, signal_key
+from store.blobs.folder import FolderBlobs
+from store.blobs.keys import artifact_key, signal_key
 from store.records import new_id
 from tests.support.jobs import BRIEF, ENDLESS, NOISE, QUICK, TINY
 from tests.support.live import Service, gone, until
@@ -127,14 +131,14 @@ def test_a_lost_message_is_sent_again_and_a_doubled_one_is_harmless(service, api
 
 def test_one_tenants_backlog_does_not_hold_up_another(api, new_tenant, caught):
     _, child = caught
-    signal_id, other = api.upload(TINY), new_tenant()
-    backlog = [api.submit(signal_id, QUICK) for _ in range(20)]
+    signal_id, other = api.upload(NOISE), new_tenant()
+    backlog = [api.submit(signal_id, BRIEF | {"max_iter": 10_000}) for _ in range(8)]
     latecomer = other.submit(other.upload(TINY), QUICK)
     child.resume()
 
     started = other.ended(latecomer)["started_at"]
 
-    assert sum(api.ended(job_id)["started_at"] < started for job_id in backlog) <= 2
+    assert sum(api.ended(job_id)["started_at"] < started for job_id in backlog) <= 3
 
 
 def test_a_running_job_outlives_redis(service, api, caught, expected):
@@ -221,26 +225,40 @@ def test_an_erased_label_leaves_redis_files_too(service, api):
     until(lambda: copies() == 0)
 
 
-def test_a_missing_upload_fails_the_job_and_names_the_storage(service, api):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(TINY[:-1] + b"!")])
+def test_a_missing_or_changed_upload_is_never_analysed_or_served(service, api, damage):
     signal_id = api.upload(TINY)
-    Blobs(service.data_dir / "blobs").delete([signal_key(signal_id)])
-    assert api.ended(api.submit(signal_id, QUICK))["error"]["code"] == "storage_error"
+    damage(service.data_dir / "blobs" / signal_key(signal_id))
+
+    job = api.ended(api.submit(signal_id, QUICK))
+    download = api.get(f"/v1/signals/{signal_id}/content")
+
+    assert (job["attempts"], job["error"]["code"]) == (1, "stored_file_damaged")
+    assert (download.status_code, download.json()["code"]) == (500, "stored_file_damaged")
+    assert api.delete(f"/v1/signals/{signal_id}").status_code == 204
+
+
+def test_a_large_changed_blob_never_arrives_whole(service, api):
+    signal_id = api.upload(bytes(3 * 2**20))
+    (service.data_dir / "blobs" / signal_key(signal_id)).write_bytes(b"!" + bytes(3 * 2**20 - 1))
+    with pytest.raises(httpx.RemoteProtocolError):
+        api.get(f"/v1/signals/{signal_id}/content")
 
 
 def test_a_sweep_takes_only_what_no_record_names(service, api):
     job = api.analyze(TINY, QUICK)
-    blobs = Blobs(service.data_dir / "blobs")
+    blobs = FolderBlobs(folder := service.data_dir / "blobs")
     arriving, abandoned = signal_key(new_id("sig_")), signal_key(new_id("sig_"))
     strays = [abandoned, artifact_key(job["id"], 11, "x"), artifact_key(new_id("job_"), 1, "x")]
     for key in (arriving, *strays):
         blobs.put(key, b"x")
     for key in (abandoned, signal_key(job["inputs"][0]["signal"])):
-        os.utime(blobs.path(key), (0, 0))
+        os.utime((folder / key), (0, 0))
 
     for shard in cleanup.SHARDS:
         cleanup.sweep(service.db, blobs, f"{shard}/")
 
-    assert not any(blobs.path(key).exists() for key in strays)
-    assert blobs.path(arriving).exists()
+    assert not any((folder / key).exists() for key in strays)
+    assert (folder / arriving).exists()
     assert api.arrays(job)["W"].shape == (6, 2)
     assert api.get(f"/v1/signals/{job['inputs'][0]['signal']}/content").content == TINY

@@ -109,7 +109,7 @@ def test_a_wrong_request_is_a_422_that_names_the_field(api, change, field, hint)
         (b"[" * 100_000, 422),
         (b'{"labels": {"\\ud800": ""}}', 422),
         (b'{"inputs": [{"signal": "x"}], "spec": {"analysis": "nmf", "tol": NaN}}', 422),
-        (b" " * 3_000_000, 413),
+        (b" " * 5_000_000, 413),
     ],
     ids=["cut off", "empty", "not text", "deep", "lone surrogate", "NaN", "huge"],
 )
