@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := $(shell command -v uv 2>/dev/null)
 INSTALL := $(if $(UV),$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python,$(BIN)/python -m pip install --quiet)
 
-.PHONY: serve test lint bench pins
+.PHONY: serve test lint programs bench chaos pins
 
 serve: .venv/installed
 	@exec $(BIN)/sigfactor serve $(ARGS)
@@ -17,6 +17,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# The S3 server that the tests of several machines need.
+programs: .venv/installed-dev
+	$(BIN)/python -m tests.support.programs
+
+chaos: .venv/installed-dev
+	$(BIN)/python -m tests.support.chaos $(ARGS)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -32,7 +32,9 @@ class ResultTable(BaseModel):
             [{"error": job.error.code if job.error else None} for job in members],
             [job.figures or {} for job in members],
         ]
-        columns = list({name: None for part in parts for row in part for name in row})[:_MAX_COLUMNS]
+        columns = list({name: None for part in parts for row in part for name in row})[
+            :_MAX_COLUMNS
+        ]
         # The job's own columns win over a figure of the same name.
         rows = [figures | error | heading for heading, error, figures in zip(*parts, strict=True)]
         return cls(columns=columns, rows=[[row.get(name) for name in columns] for row in rows])

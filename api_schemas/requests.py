@@ -93,7 +93,9 @@ class JobRequest(Model):
         None, description="When the recording was made. Lists are in this order, where it is given."
     )
     webhook: str | None = Field(
-        None, max_length=2048, description="Gets a signed notice when the job ends. The operator lists the hosts allowed."
+        None,
+        max_length=2048,
+        description="Gets a signed notice when the job ends. The operator lists the hosts allowed.",
     )
     pinned: bool = Field(False, description="Spares the job and its inputs from retention.")
 

@@ -10,7 +10,7 @@ from service.problems import handle_errors, problems
 from service.request_scope import RequestScope
 from service.routes import account, analyses, batches, jobs, probes, signals
 from sigfactor import __version__
-from store.errors import Forbidden, OverQuota, Invalid, Unauthorized, Unavailable
+from store.errors import Forbidden, Invalid, OverQuota, Unauthorized, Unavailable
 
 
 def create_app(backend: Backend) -> FastAPI:

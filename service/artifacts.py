@@ -43,5 +43,7 @@ async def _send_export(store: Backend, caller: Identity, job: JobRecord, name: s
 
 
 def _refusal(error: Notice) -> Refusal:
-    kind = Fault if error.code in _OUR_FAULTS else NotFound if error.code == "not_found" else Invalid
+    kind = (
+        Fault if error.code in _OUR_FAULTS else NotFound if error.code == "not_found" else Invalid
+    )
     return kind(error.code, error.detail)

@@ -10,8 +10,6 @@ from fastapi import Depends, Request
 from service.rates import Rates
 from store.audit import Audit
 from store.batches import Batches
-from store.quotas import Tenants
-from store.webhooks import Webhooks
 from store.broker import Broker
 from store.capacity import Capacity
 from store.connection import connect_async
@@ -19,9 +17,11 @@ from store.endings import Endings
 from store.jobs import Jobs
 from store.keys import Keys, key_hash
 from store.ledger import Ledger
+from store.quotas import Tenants
 from store.settings import Settings
 from store.signals import Signals
 from store.startup import open_blobs
+from store.webhooks import Webhooks
 
 
 class Backend:

@@ -17,7 +17,10 @@ async def download(store: Backend, key: str, file: Artifact) -> StreamingRespons
     chunks = store.blobs.checked_chunks(key, file.sha256)
     # Damage in a small blob shows here, as an error. In a large one it cuts the answer short.
     first = await asyncio.to_thread(next, chunks)
-    headers = attachment(file.name) | {"ETag": f'"{file.sha256}"', "Content-Length": str(file.bytes)}
+    headers = attachment(file.name) | {
+        "ETag": f'"{file.sha256}"',
+        "Content-Length": str(file.bytes),
+    }
     return StreamingResponse(chain([first], chunks), headers=headers, media_type=file.media_type)
 
 

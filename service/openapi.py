@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
-from api_schemas.problems import Problem
 from api_schemas.batches import BatchRequest
+from api_schemas.problems import Problem
 from service.analyze_form import FILE_PARTS
 from service.downloads import BINARY
 from sigfactor.catalog import ANALYSES

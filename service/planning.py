@@ -8,12 +8,12 @@ from fastapi import Header
 from api_schemas.requests import MAX_INPUTS, InputRef, JobRequest, JobSelector
 from service.backend import Backend
 from sigfactor.analyses.base import FILE, Role
-from store.errors import Conflict, Invalid, Refusal, TooLarge
-from store.webhooks import allowed_url
 from sigfactor.errors import InputError
+from store.errors import Conflict, Invalid, Refusal, TooLarge
 from store.jobs import JobFilter, Plan
 from store.ledger import Window
 from store.records import JobInput, JobRecord, Submission, Upload
+from store.webhooks import allowed_url
 
 MAX_BATCH_INPUTS = 50_000
 IdempotencyKey = Annotated[
@@ -62,7 +62,8 @@ async def plan_job(
     return Plan(
         submission,
         queue="long" if cost_s > store.settings.long_job_s else "short",
-        identity=submission.model_dump(mode="json", exclude={"inputs"}) | {"inputs": identities, "webhook": asked.webhook, "pinned": asked.pinned},
+        identity=submission.model_dump(mode="json", exclude={"inputs"})
+        | {"inputs": identities, "webhook": asked.webhook, "pinned": asked.pinned},
         uploads=uploads,
         webhook=asked.webhook,
         pinned=asked.pinned,

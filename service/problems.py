@@ -1,7 +1,6 @@
 """Turns every error into a problem document."""
 
 import errno
-from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -17,7 +16,16 @@ from sigfactor.errors import InputError
 from store.blobs.base import CorruptBlob
 from store.capacity import redis_full
 from store.connection import OUTAGE
-from store.errors import Conflict, Stalled, TooLarge, Invalid, Malformed, NotFound, Refusal, Unavailable
+from store.errors import (
+    Conflict,
+    Invalid,
+    Malformed,
+    NotFound,
+    Refusal,
+    Stalled,
+    TooLarge,
+    Unavailable,
+)
 
 MEDIA_TYPE = "application/problem+json"
 

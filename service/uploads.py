@@ -120,8 +120,10 @@ class _Receiver:
             await self._check_size((received := received + len(chunk)) - overhead)
             if time.monotonic() > self._renew_at:
                 self._renew_at = time.monotonic() + _RENEW_EVERY_S
-                files = [*self._form.uploads, *([self._file] if self._file else [])]
-                await self._store.signals.keep_arriving([file.id for file in files])
+                ids = [upload.id for upload in self._form.uploads]
+                await self._store.signals.keep_arriving(
+                    [*ids, self._file.id] if self._file else ids
+                )
             yield chunk
 
     async def _begin(self, part: Part) -> None:
@@ -171,7 +173,10 @@ class _Receiver:
         if size > CHUNK_BYTES:
             if self._quota is None:
                 tenants = self._store.tenants
-                usage, quotas = await tenants.usage(self._tenant), await tenants.quotas(self._tenant)
+                usage, quotas = (
+                    await tenants.usage(self._tenant),
+                    await tenants.quotas(self._tenant),
+                )
                 self._quota = usage.stored_bytes, quotas.stored_bytes
             if self._quota[0] + size > self._quota[1]:
                 raise over_quota("stored_bytes", self._quota[1])

@@ -23,10 +23,10 @@ import redis
 from store.audit import Audit
 from store.blobs.base import Blobs
 from store.blobs.keys import signal_key
+from store.connection import connect
 from store.errors import StartupError
 from store.records import SIGNAL_PREFIX, JobRecord, record_key
 from store.scripts import Scripts
-from store.connection import connect
 from store.settings import Settings
 from store.startup import FORMAT_VERSION, RESTORING, check_format, open_blobs, prepare_store
 

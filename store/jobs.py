@@ -134,7 +134,9 @@ class Jobs:
         await self._ledger.get(tenant, JOB_PREFIX, job_id)
         return await self._ledger.erase(tenant, [job_id])
 
-    async def erase_all(self, tenant: str, wanted: JobFilter) -> AsyncIterator[tuple[int, list[str]]]:
+    async def erase_all(
+        self, tenant: str, wanted: JobFilter
+    ) -> AsyncIterator[tuple[int, list[str]]]:
         """Erase every job that matches. Each round gives its count of jobs, and all that went."""
         window = Window(_ERASED_AT_ONCE)
         while True:

@@ -42,7 +42,9 @@ class Keys:
                 "A tenant's name is up to 64 letters, digits, dots, dashes and underscores.",
             )
         key, key_id = new_key(), f"key_{secrets.token_hex(6)}"
-        record = KeyRecord(id=key_id, tenant=tenant, created_at=datetime.now(UTC), read_only=read_only)
+        record = KeyRecord(
+            id=key_id, tenant=tenant, created_at=datetime.now(UTC), read_only=read_only
+        )
         await self._db.hset(_KEYS, key_hash(key), record.model_dump_json())
         return record, key
 

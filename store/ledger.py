@@ -73,7 +73,9 @@ def not_found(object_id: str) -> NotFound:
 
 
 class Ledger:
-    def __init__(self, db: redis.asyncio.Redis, blobs: Blobs, broker: Broker, quotas: Quotas) -> None:
+    def __init__(
+        self, db: redis.asyncio.Redis, blobs: Blobs, broker: Broker, quotas: Quotas
+    ) -> None:
         self.blobs = blobs
         self.quotas = quotas.model_dump()  # for tenants that have none of their own
         self.db = db

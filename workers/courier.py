@@ -31,7 +31,9 @@ async def deliver_for_ever(settings: Settings) -> None:
         while True:
             with suppress(redis.RedisError):
                 for job in await webhooks.take_due(_AT_ONCE - len(sending), 3 * _TIMEOUT_S):
-                    sending.add(task := asyncio.create_task(_deliver(job, http, webhooks, settings)))
+                    sending.add(
+                        task := asyncio.create_task(_deliver(job, http, webhooks, settings))
+                    )
                     task.add_done_callback(sending.discard)
             await asyncio.sleep(0.2)
 

@@ -23,7 +23,9 @@ from workers.exporting import export_file
 from workers.loading import Loader
 
 MAX_FINDINGS_IN_REDIS = 64_000  # bytes
-VERSIONS = {"sigfactor": __version__} | {name: version(name) for name in ("numpy", "scipy", "numba")}
+VERSIONS = {"sigfactor": __version__} | {
+    name: version(name) for name in ("numpy", "scipy", "numba")
+}
 
 log = structlog.get_logger()
 
@@ -72,7 +74,9 @@ def execute(
     return Ending({}, failure)
 
 
-def _analyse(job: JobRecord, loader: Loader, output: "_Output", progress: Progress) -> dict[str, str]:
+def _analyse(
+    job: JobRecord, loader: Loader, output: "_Output", progress: Progress
+) -> dict[str, str]:
     started = time.perf_counter()
     inputs = [loader.input(item) for item in job.submission.inputs]
     fetch_s = time.perf_counter() - started
@@ -100,10 +104,14 @@ class _Output:
         encoded = to_json(findings)
         if len(encoded) <= MAX_FINDINGS_IN_REDIS:
             return {"findings": encoded.decode()}
-        self._write(name := "result.json", File("application/json", lambda file: file.write(encoded)))
+        self._write(
+            name := "result.json", File("application/json", lambda file: file.write(encoded))
+        )
         return {"overflow": self._job.artifact_key(name)}
 
-    def store(self, files: Mapping[str, File], read_s: float = 0, compute_s: float = 0) -> dict[str, str]:
+    def store(
+        self, files: Mapping[str, File], read_s: float = 0, compute_s: float = 0
+    ) -> dict[str, str]:
         started = time.perf_counter()
         artifacts = [self._write(name, file) for name, file in files.items()]
         work = Work(

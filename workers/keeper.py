@@ -94,7 +94,9 @@ class Keeper:
         self._scrubber.step()
         settings, broker = self._context.settings, self._context.broker
         # A child does these, as only children may touch the blob store.
-        if self._queue == "short" and (shard := next_shard(self._context.db, settings.sweep_every_s)):
+        if self._queue == "short" and (
+            shard := next_shard(self._context.db, settings.sweep_every_s)
+        ):
             broker.send(SWEEP, shard)
             if periods_s(settings):
                 broker.send(EXPIRE)

@@ -1,17 +1,13 @@
 """The Redis that `serve` runs as a child."""
 
-import asyncio
 import re
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from service.cli.locks import lock_file
+from service.cli import conda
 from service.cli.supervisor import Child, Supervisor
 from store.connection import OUTAGE, connect, local_socket
 from store.errors import StartupError
@@ -62,27 +58,8 @@ def _binary() -> str:
         banner = subprocess.run([on_path, "--version"], capture_output=True, text=True).stdout
         if (major := re.search(r"v=(\d+)", banner)) and int(major[1]) >= 7:
             return on_path
-    cache = user_cache_path("sigfactor", ensure_exists=True)
-    folder, installed = cache / "redis", cache / "redis" / "installed"
-    with lock_file(cache / "redis.lock"):
-        if not installed.exists():
-            _install(folder)
-            installed.touch()
-    return str(folder / "bin" / "redis-server")
-
-
-def _install(folder: Path) -> None:
-    import rattler  # slow to import, and needed once
-
-    async def install() -> None:
-        records = await rattler.solve(
-            ["conda-forge"], ["redis-server>=7"], virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(records, target_prefix=folder, show_progress=False)
-
-    print(f"Installing Redis from conda-forge into {folder}", file=sys.stderr)
     try:
-        asyncio.run(install())
+        return str(conda.install("redis-server") / "redis-server")
     except Exception as error:
         raise StartupError(
             f"Redis could not be installed: {error}\nPut redis-server (7 or later) on PATH, "

@@ -11,7 +11,9 @@ import typer
 if TYPE_CHECKING:
     from store.settings import Settings
 
-DataDir = Annotated[Path | None, typer.Option(help="Where uploads, results and Redis's files live.")]
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where uploads, results and Redis's files live.")
+]
 
 
 @contextmanager
@@ -37,5 +39,3 @@ def settings_from(**options: object) -> Iterator["Settings"]:
         raise SystemExit(str(error)) from None
     except Refusal as error:
         raise SystemExit(error.detail) from None
-
-

@@ -34,7 +34,9 @@ async def submit_job(
 ) -> JobView:
     """Analyse stored files. A 202 means that the job is stored and will end exactly once."""
     await store.capacity.require_room()
-    plan = await plan_job(store, caller.tenant, await json_body(request, JobRequest, store.settings))
+    plan = await plan_job(
+        store, caller.tenant, await json_body(request, JobRequest, store.settings)
+    )
     job = await store.jobs.create(caller.tenant, plan, idempotency_key)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return _show(caller, await await_job(store, job, wait_s))

@@ -1,12 +1,12 @@
 """Probes, which need no key, and metrics, which need the operator's."""
 
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_LATEST
-from service.auth import Caller
-from service.metrics import render_metrics
 from fastapi.responses import PlainTextResponse, RedirectResponse
+from prometheus_client import CONTENT_TYPE_LATEST
 
+from service.auth import Caller
 from service.backend import Store
+from service.metrics import render_metrics
 from service.problems import problems
 from store.errors import Forbidden, Unauthorized, Unavailable
 

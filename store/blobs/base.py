@@ -107,7 +107,7 @@ class Blobs(ABC):
         return b"".join(self.chunks(key))
 
     def checked_chunks(self, key: str, sha256: str) -> Iterator[bytes]:
-        """The last chunk is held back until the checksum is right, so no copy is whole and wrong."""
+        """The last chunk waits for the checksum, so that no copy is both whole and wrong."""
         digest, held = hashlib.sha256(), b""
         for chunk in self.chunks(key):
             if held:

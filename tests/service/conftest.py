@@ -11,7 +11,8 @@ _numbers = itertools.count()
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """One service for the tests that do it no harm."""
-    with Service(tmp_path_factory.mktemp("service"), max_upload_bytes="8MiB") as running:
+    settings = {"max_upload_bytes": "8MiB", "webhook_hosts": "127.0.0.1"}
+    with Service(tmp_path_factory.mktemp("service"), **settings) as running:
         yield running
 
 
@@ -21,9 +22,11 @@ def new_tenant(service):
 
     def make():
         key, number = new_key(), next(_numbers)
-        record = KeyRecord(id=f"key_{number}", tenant=f"t{number}", created_at="2026-01-01T00:00Z")
+        record = KeyRecord(id=f"key_t{number}", tenant=f"t{number}", created_at="2026-01-01T00:00Z")
         service.db.hset("keys", key_hash(key), record.model_dump_json())
-        return Caller(service.address, key)
+        caller = Caller(service.address, key)
+        caller.tenant = record.tenant
+        return caller
 
     return make
 

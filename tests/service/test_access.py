@@ -11,14 +11,9 @@ from tests.support.jobs import QUICK, TINY
 from tests.support.live import Caller
 
 
-def _operations(service):
-    paths = service.operator.get("/openapi.json").json()["paths"]
-    return [(method, path) for path in paths if path.startswith("/v1") for method in paths[path]]
-
-
 def test_every_route_needs_a_key(service):
     with httpx.Client(base_url=service.address, trust_env=False) as stranger:
-        for method, path in _operations(service):
+        for method, path in service.operations():
             for headers in ({}, {"Authorization": "Bearer guess"}):
                 answer = stranger.request(method, path, headers=headers, content=b"{")
                 assert (answer.status_code, answer.json()["code"]) == (401, "unauthorized"), path
@@ -27,14 +22,23 @@ def test_every_route_needs_a_key(service):
 
 def test_another_tenants_id_is_as_missing_as_an_unknown_one(service, api, new_tenant):
     job = api.analyze(TINY, QUICK, labels='{"patient": "p17"}')
-    ids = {"job_id": job["id"], "signal_id": job["inputs"][0]["signal"], "name": "factors.npz"}
+    batch = api.post(
+        "/v1/batches", json={"jobs": [{"inputs": job["inputs"], "spec": QUICK}]}
+    ).json()
+    ids = {
+        "batch_id": batch["id"],
+        "job_id": job["id"],
+        "signal_id": job["inputs"][0]["signal"],
+        "name": "factors.npz",
+    }
 
     for other in (new_tenant(), service.operator):
-        for method, path in _operations(service):
+        for method, path in service.operations():
             if "{" in path:
                 assert other.request(method, path.format_map(ids)).status_code == 404, path
         borrowed = {"inputs": [{"signal": ids["signal_id"]}], "spec": QUICK}
         assert other.post("/v1/jobs", json=borrowed).status_code == 404
+        assert other.post("/v1/batches", json={"jobs": [borrowed]}).status_code == 404
         assert other.get("/v1/jobs?label=patient:p17").json()["items"] == []
         assert other.delete("/v1/jobs?label=patient:p17").json() == {"erased": 0}
 

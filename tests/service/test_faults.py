@@ -6,7 +6,6 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-
 from pathlib import Path
 
 import httpx
@@ -190,11 +189,9 @@ def test_a_restart_loses_nothing(service, api, expected, how, attempts):
     processes = service.processes()
 
     if how == "power cut":
-        psutil.Process(service.process.pid).suspend()
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-    service.stop(signal.SIGTERM if how == "stopped" else signal.SIGKILL)
+        service.cut_power()
+    else:
+        service.stop(signal.SIGTERM if how == "stopped" else signal.SIGKILL)
     service.start()
 
     assert all(map(gone, processes))

@@ -1,4 +1,5 @@
 import io
+import select
 import shutil
 import socket
 
@@ -42,17 +43,16 @@ def test_a_job_past_the_memory_limit_fails_once(api):
     assert api.analyze(TINY, QUICK)["status"] == "succeeded"
 
 
-def _first_answer(service, length):
+@pytest.mark.parametrize("trickle", [b"", b"x"], ids=["stalled", "slow"])
+def test_a_stalled_or_slow_upload_times_out(service, trickle):
     with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
         connection.sendall(
             f"POST /v1/signals HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {service.key}\r\n"
-            f"Content-Length: {length}\r\n\r\nthe start".encode()
+            "Content-Length: 100\r\n\r\nthe start".encode()
         )
-        return connection.recv(4096)
-
-
-def test_a_stalled_upload_times_out(service):
-    assert _first_answer(service, 100).startswith(b"HTTP/1.1 408")
+        while not select.select([connection], [], [], 0.2)[0]:
+            connection.sendall(trickle)
+        assert connection.recv(4096).startswith(b"HTTP/1.1 408")
 
 
 def test_new_work_is_refused_before_redis_is_full_and_erasure_still_works(service, api):

@@ -33,7 +33,10 @@ def test_a_file_name_stays_text(api, name):
     download = api.get(f"/v1/signals/{signal_id}/content")
 
     assert api.get(f"/v1/signals/{signal_id}").json()["name"] == name
-    assert download.headers["Content-Disposition"] == f"attachment; filename*=utf-8''{quote(name, safe='')}"
+    assert (
+        download.headers["Content-Disposition"]
+        == f"attachment; filename*=utf-8''{quote(name, safe='')}"
+    )
     assert download.headers["Content-Type"] == "application/octet-stream"
     assert "Set-Cookie" not in download.headers
 

@@ -152,12 +152,29 @@ class Service:
         self.process.send_signal(how)
         self.process.wait(60)
 
+    def cut_power(self):
+        """Kill everything at once, so that nothing can tidy up."""
+        supervisor = psutil.Process(self.process.pid)
+        supervisor.suspend()
+        processes = self.processes()
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.stop(signal.SIGKILL)
+        until(lambda: all(map(gone, processes)))
+
+    def operations(self):
+        paths = self.operator.get("/openapi.json").json()["paths"]
+        return [
+            (method, path) for path in paths if path.startswith("/v1") for method in paths[path]
+        ]
+
     def await_ready(self):
         def ready():
             with suppress(httpx.TransportError):
                 return self.operator.get("/readyz").is_success
 
-        until(ready)
+        until(ready, 120)
 
     def cli(self, *arguments):
         command = [*self.command, *arguments, "--data-dir", str(self.data_dir)]
