@@ -58,8 +58,14 @@ class S3Blobs(Blobs):
 
     @cached_property
     def _store(self) -> S3Store:
-        # The default of 30 s covers a whole download, which would cut off a large one.
-        return S3Store.from_url(self._url, client_options={"timeout": timedelta(hours=1)})
+        return S3Store.from_url(
+            self._url,
+            client_options={
+                "timeout": timedelta(hours=6),  # it covers a whole download, however large
+                "read_timeout": timedelta(seconds=60),
+                "allow_http": True,  # only where the operator's AWS_ENDPOINT says http
+            },
+        )
 
     def prepare(self) -> None:
         self._scratch.mkdir(mode=0o700, exist_ok=True)

@@ -19,7 +19,7 @@ def cluster(tmp_path_factory):
 
 
 def _objects(cluster):
-    config = {name.lower(): value for name, value in cluster.aws.items() if "HTTP" not in name}
+    config = {name.lower(): value for name, value in cluster.aws.items()}
     bucket = S3Store(BUCKET, config=config, client_options={"allow_http": True})
     return [entry["path"] for entry in bucket.list("site").collect()]
 

@@ -124,7 +124,6 @@ class Cluster(ExitStack):
         # With keys given, the client never asks a cloud's metadata service for any.
         return {
             "AWS_ENDPOINT": f"http://127.0.0.1:{ports['s3.port']}",
-            "AWS_ALLOW_HTTP": "true",
             "AWS_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": credentials["accessKey"],
             "AWS_SECRET_ACCESS_KEY": credentials["secretKey"],

@@ -1,0 +1,149 @@
+"""The service as a client meets it: whole jobs, memory and start-up."""
+
+import io
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+
+from benchmarks.bench_nmf import peer_sweep
+from benchmarks.harness import Row, best_of, duration, speedup
+from sigfactor.runner import analyze
+from sigfactor.simulate.emg import walking_emg
+from tests.support.jobs import QUICK, TINY
+from tests.support.live import Caller, Service, free_port, npy, until
+
+MB = 10**6
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
+        yield _second_start(service)
+        yield _tiny_job(service)
+        yield _whole_sweep(service)
+        yield _upload_memory(service)
+        yield from _fit_memory(service)
+
+
+def _second_start(service: Service) -> Row:
+    service.stop()
+    _, seconds = best_of(1, service.start)
+    return Row("Second start of `serve`, to ready", duration(seconds), "", "", "10 s", seconds < 10)
+
+
+def _tiny_job(service: Service) -> Row:
+    def trip(api: Caller) -> float:
+        started = time.perf_counter()
+        assert api.analyze(TINY, QUICK)["result"]["rank"] == 2
+        return time.perf_counter() - started
+
+    with _plain_service(service) as plain:
+        # In turns, so that both meet the same state of the machine. The first trips warm up.
+        trips = [(trip(service.operator), trip(plain)) for _ in range(350)][50:]
+    ours, peer = (statistics.median(times) for times in zip(*trips, strict=True))
+    return Row(
+        "Round trip of a tiny job (median of 300), against plain Celery behind FastAPI",
+        duration(ours),
+        duration(peer),
+        f"{ours / peer:.2f} of its time",
+        "1.10",
+        ours <= 1.1 * peer,
+    )
+
+
+@contextmanager
+def _plain_service(service: Service) -> Iterator[Caller]:
+    port, module = free_port(), "benchmarks.plain_service"
+    environment = os.environ | {
+        "PLAIN_FOLDER": str(service.data_dir / "blobs"),
+        "PLAIN_REDIS": f"redis+socket://{service.db.get_connection_kwargs()['path']}?virtual_host=1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    commands = [
+        f"celery -A {module}:queue worker -c 2 --without-mingle --without-gossip --without-heartbeat",
+        f"uvicorn {module}:api --port {port} --no-access-log",
+    ]
+    with ExitStack() as stack:
+        for command in commands:
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            process = subprocess.Popen([sys.executable, "-m", *command.split()], env=environment, **quiet)
+            stack.enter_context(process)
+            stack.callback(process.terminate)
+        plain = stack.enter_context(Caller(f"http://127.0.0.1:{port}", "none"))
+
+        def answers() -> bool:
+            with suppress(httpx.TransportError):
+                return plain.get("/openapi.json").is_success
+            return False
+
+        until(answers)
+        yield plain
+
+
+def _whole_sweep(service: Service) -> Row:
+    recording = walking_emg(seconds=5, seed=11).recording
+    spec = {"analysis": "synergies", "max_rank": 8}
+    stream = recording.stream()
+    table = np.column_stack([stream.times_s(), stream.data.T])
+    header = ",".join(["time", *stream.names])
+    np.savetxt(file := io.BytesIO(), table, "%.6f", ",", header=header, comments="")
+
+    job, ours = best_of(9, lambda: service.operator.analyze(file.getvalue(), spec))
+
+    return speedup("todo", ours, 1, 30)
+
+
+def _growth(process: psutil.Process, action: Callable[[], object]) -> float:
+    """How far the process's resident memory rises above its level before the action."""
+    before = peak = process.memory_info().rss
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(action)
+        while not running.done():
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.002)
+        running.result()
+    return peak - before
+
+
+def _upload_memory(service: Service) -> Row:
+    megabyte, api = np.random.default_rng(0).bytes(MB), service.operator
+    growth = _growth(
+        service.child("api"),
+        lambda: api.delete(f"/v1/signals/{api.upload(megabyte for _ in range(1000))}"),
+    )
+    what = "Growth of the API during a 1 GB upload"
+    return Row(what, f"{growth / MB:.0f} MB", "", "", "50 MB", growth < 50 * MB)
+
+
+def _fit_memory(service: Service) -> Iterator[Row]:
+    rng, api = np.random.default_rng(0), service.operator
+    V = rng.random((32, 6), np.float32) ** 3 @ rng.random((6, 1_000_000), np.float32) ** 3
+    V += np.float32(0.05) * rng.random(V.shape, np.float32)
+    for stored in (np.float32, np.float64):
+        signal_id = api.upload(npy(V.astype(stored)))
+
+        def fit(signal_id: str = signal_id) -> None:
+            job = api.ended(api.submit(signal_id, {"analysis": "nmf", "max_rank": 8}))
+            assert job["status"] == "succeeded"
+            assert service.db.hget(f"record:{job['id']}", "queue") == "long"
+
+        service.child("long").children()[0].kill()  # so that the child is idle and unused
+        time.sleep(1)
+        growth = _growth(service.child("long").children()[0], fit)
+        yield Row(
+            f"Growth of a worker, ranks 1-8 of 32 x 1,000,000 from a {stored.__name__} file",
+            f"{growth / MB:.0f} MB",
+            figure=f"{growth / V.nbytes:.1f}x its float32 size",
+            target="4x",
+            met=growth < 4 * V.nbytes,
+        )

@@ -1,0 +1,38 @@
+"""The peer of our job mechanism: FastAPI and a Celery task with its Redis result backend.
+
+It runs the same analysis, and stores the same blobs as durably, but has no keys, records or leases.
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import celery
+from fastapi import FastAPI, Form, UploadFile
+
+from store.blobs.folder import FolderBlobs
+from store.blobs.keys import artifact_key, signal_key
+from store.records import new_id
+
+blobs = FolderBlobs(folder := Path(os.environ["PLAIN_FOLDER"]))
+queue = celery.Celery("plain", broker=os.environ["PLAIN_REDIS"], backend=os.environ["PLAIN_REDIS"])
+api = FastAPI()
+
+
+@queue.task(name="analyse")
+def analyse(signal_id: str, spec: dict[str, Any]) -> dict[str, Any]:
+    from sigfactor.runner import analyze
+
+    outcome, job_id = analyze(spec, folder / signal_key(signal_id)).outcome, new_id("job_")
+    for name, file in outcome.artifacts().items():
+        with blobs.writer(artifact_key(job_id, 1, name)) as blob:
+            file.write(blob)
+            blob.commit()
+    return outcome.result.model_dump(mode="json")
+
+
+@api.post("/v1/analyze", status_code=202)
+def upload_and_wait(data: UploadFile, spec: Annotated[str, Form()]) -> dict[str, Any]:
+    blobs.put(signal_key(signal_id := new_id("sig_")), data.file.read())
+    return {"status": "succeeded", "result": analyse.delay(signal_id, json.loads(spec)).get(60)}
