@@ -105,7 +105,7 @@ class Fitter:
             field.finish(alive[0], settings.max_iter, settings.tol)
         elif self._algorithm == ALS:
             for start in alive:
-                field.finish(start, min(until, settings.max_iter), settings.tol)
+                field.finish(int(start), min(until, settings.max_iter), settings.tol)
         return field, alive
 
 
@@ -114,7 +114,7 @@ def _contenders(field: Field, best: np.ndarray) -> np.ndarray:
     losses = field.states["best_loss"][best]
     Wt = field.Wt[best[losses <= _CLOSE * abs(losses[0]) + NOISE]]
     if len(Wt) < 2:
-        return Wt
+        return np.asarray(Wt)
     count, rank, rows = Wt.shape
     units = (Wt / np.maximum(np.linalg.norm(Wt, axis=2, keepdims=True), TINY)).reshape(-1, rows)
     likeness = (units @ units.T).reshape(count, rank, count, rank).max(axis=3).min(axis=1)
