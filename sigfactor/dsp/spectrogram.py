@@ -67,7 +67,7 @@ class Bands:
 
     def envelope_hertz(self, rate_hz: float, max_hz: float) -> np.ndarray:
         """The frequencies that all the envelope spectra share."""
-        return np.arange(int(max_hz / rate_hz * self._size) + 1) * (rate_hz / self._size)
+        return np.arange(int(max_hz / rate_hz * self._size) + 1.0) * float(rate_hz / self._size)
 
     def waveform(self, mask: np.ndarray) -> np.ndarray:
         first, lines = self._cut(mask)

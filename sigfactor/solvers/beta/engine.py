@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from sigfactor.solvers.beta.cells import Cells
-from sigfactor.solvers.beta.compiled.passes import FLOOR, LEAST_FIT, LEAST_GRADIENT
+from sigfactor.solvers.beta.compiled.passes import FLOOR, LEAST_FIT, LEAST_GRADIENT, carried_on
 
 
 class Engine(Protocol):
@@ -23,8 +23,8 @@ class Engine(Protocol):
     ) -> np.ndarray:
         """Take a multiplicative step in H, and return the two halves of the gradient in Wt.
 
-        `mix` weighs the divergences by beta and sums to 1. First, each entry of H that rose in
-        the last step rises by `push` times as much again. `penalties` is (2, rank): each
+        `mix` weighs the divergences by beta and sums to 1. First H is `carried_on` from
+        its last step by `push`, which is below 1. `penalties` is (2, rank): each
         component's weight of roughness and of L1/2. The answer is (2, rank, rows), valid until
         the next call: the half that raises Wt, then the half that lowers it.
         """
@@ -49,7 +49,7 @@ class ArrayEngine:
         self, Wt: np.ndarray, mix: np.ndarray, push: float, penalties: np.ndarray
     ) -> np.ndarray:
         smooth, sparse = penalties[:, :, None]
-        H = self.H + push * np.maximum(self.H - self._before, 0)
+        H = carried_on(self.H, self._before, push)
         padded = np.pad(self.H, ((0, 0), (1, 1)), mode="edge")
         up, down = Wt @ self._split_gradient(Wt, H, mix)
         up += smooth * (padded[:, :-2] + padded[:, 2:])

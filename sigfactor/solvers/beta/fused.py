@@ -23,7 +23,8 @@ class FusedEngine:
     def __init__(self, cells: Cells, H: np.ndarray) -> None:
         rank, strips = len(H), len(cells.V)
         self.cells = cells
-        self._H, self._other = aligned_zeros((2, rank, strips * STRIP + 2 * MARGIN), np.float32)
+        self._H = aligned_zeros((rank, strips * STRIP + 2 * MARGIN), np.float32)
+        self._other = aligned_zeros(self._H.shape, np.float32)
         self._H[:] = FLOOR
         self.H[:] = H
 
@@ -34,7 +35,7 @@ class FusedEngine:
         edges = [min(tiles * part // parts * self._tile, strips) for part in range(parts + 1)]
         self._spans = list(pairwise(edges))
         shapes = (rank, STRIP), (2, ROWS, STRIP), (3, rank, STRIP), (2, ROWS + 1, rank, PARTIALS)
-        self._scratch = [[aligned_zeros(shape, np.float32) for shape in shapes] for _ in edges[1:]]
+        self._scratch = [tuple(aligned_zeros(s, np.float32) for s in shapes) for _ in range(parts)]
         self._gradients = np.zeros((parts, 2, rank, cells.rows))
 
     @property
@@ -45,15 +46,15 @@ class FusedEngine:
         self, Wt: np.ndarray, mix: np.ndarray, push: float, penalties: np.ndarray
     ) -> np.ndarray:
         cells, H, other = self.cells, self._H, self._other
-        step = Wt.T.astype(np.float32, "C"), np.float32(mix), push, np.float32(penalties)
+        W = Wt.T.astype(np.float32, "C")
+        step = W, np.asarray(mix, np.float32), push, np.asarray(penalties, np.float32)
         end = MARGIN + cells.columns
         H[:, MARGIN - 1], H[:, end] = H[:, MARGIN], H[:, end - 1]  # each end is its own neighbour
 
         def update_part(part: int) -> None:
-            span, scratch, gradient = self._spans[part], self._scratch[part], self._gradients[part]
-            update_strips(
-                cells.V, cells.holes, *span, self._tile, *step, H, other, *scratch, gradient
-            )
+            first, stop = self._spans[part]
+            work = self._scratch[part], self._gradients[part]
+            update_strips(cells.V, cells.holes, first, stop, self._tile, *step, H, other, *work)
 
         parallel_map(update_part, range(len(self._spans)))
         self._H, self._other = other, H

@@ -142,13 +142,14 @@ class _Run:
         return (unit * live_rows)[order].T, H, (parts * live_rows / parts.sum(axis=0))[order].T
 
     def _levels(self) -> np.ndarray:
-        return np.asarray(self.engine.H @ self._averaging, np.float64)
+        # Not BLAS, whose threads would spin on the cores that the next pass needs.
+        return np.asarray(np.einsum("kt,t->k", self.engine.H, self._averaging), np.float64)
 
 
 def _solo_loss(engine: Engine, Wt: np.ndarray, beta: int) -> float:
     descent = Descent(engine, Wt, beta, extrapolate=False)
-    descent.advance(_SOLO_ITERATIONS)
-    return descent.loss()
+    descent.run(_SOLO_ITERATIONS)
+    return descent.loss
 
 
 def overlap(W: np.ndarray) -> float:

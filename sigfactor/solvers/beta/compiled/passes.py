@@ -8,7 +8,7 @@ H is (rank, MARGIN + columns + MARGIN).
 from typing import Any
 
 import numpy as np
-from numba import boolean, float32, float64, int64, void
+from numba import boolean, float32, float64, int64, types, void
 
 from sigfactor.jit import kernel
 from sigfactor.solvers.beta.compiled.maths import log, sqrt
@@ -34,6 +34,17 @@ ROWS = 40  # handled at one time: their N and P take 20 kB
 
 _QUARTER = STRIP // 4
 _DATA = float32[:, :, ::1], boolean[::1]
+# A strip of H; N and P for ROWS rows; W^T N, W^T P and W's column sums; sums of H N^T and H P^T.
+_SCRATCH = types.Tuple(
+    (float32[:, ::1], float32[:, :, ::1], float32[:, :, ::1], float32[:, :, :, ::1])
+)
+
+
+@routine
+def carried_on(now: Any, before: Any, push: float) -> Any:
+    """About now (now / before)^push, for lanes or arrays. It stays positive and bounded."""
+    middle, step = now + before, (now - before) * push
+    return (middle + step) / (middle - step) * now
 
 
 @routine
@@ -174,10 +185,7 @@ def _take(sums: np.ndarray, side: int, j: int, k: int) -> float:
         float32[:, ::1],
         float32[:, ::1],
         float32[:, ::1],
-        float32[:, ::1],
-        float32[:, :, ::1],
-        float32[:, :, ::1],
-        float32[:, :, :, ::1],
+        _SCRATCH,
         float64[:, :, ::1],
     )
 )
@@ -193,10 +201,7 @@ def update_strips(
     penalties: np.ndarray,
     H: np.ndarray,
     other: np.ndarray,
-    h: np.ndarray,
-    split: np.ndarray,
-    halves: np.ndarray,
-    sums: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
     gradient: np.ndarray,
 ) -> None:
     """Overwrite `other`, the H of the iteration before, with the next H. Then fill `gradient`.
@@ -204,7 +209,7 @@ def update_strips(
     H is only read, so threads can share it. `penalties` holds each component's weight of
     roughness and of L1/2. Float32 sums move to float64 after each `tile` of strips.
     """
-    rank = len(H)
+    rank, (h, split, halves, _) = len(H), scratch
     only_kl = mix[0] == 0 and mix[2] == 0
     for k in range(rank):
         column = 0.0
@@ -219,14 +224,13 @@ def update_strips(
             for k in range(rank):
                 row = load(H, (k, t), STRIP)
                 if push > 0:
-                    row += at_least(row - load(other, (k, t), STRIP), 0) * push
+                    row = carried_on(row, load(other, (k, t), STRIP), push)
                 store(h, (k, 0), row)
                 store(halves, (0, k, 0), zeros(h, STRIP))
                 known = halves[2, k, 0] if simple else LEAST_GRADIENT
                 store(halves, (1, k, 0), zeros(h, STRIP) + known)
             _gradient_in_h(V, s, holes[s], simple, W, mix, h, split, halves)
             _step(h, halves, penalties, H, t, other)
-        scratch = h, split, halves, sums
         _gradient_in_w(V, holes, (start, end), only_kl, W, mix, other, scratch, gradient)
 
 

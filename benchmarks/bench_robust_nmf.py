@@ -1,0 +1,115 @@
+"""The KL and IS losses beside scikit-learn's multiplicative updates, and `robust_nmf`."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy.io import wavfile
+from sklearn.decomposition import non_negative_factorization
+from sklearn.exceptions import ConvergenceWarning
+
+from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from sigfactor.analyses.robust_nmf.spec import RobustNmfSpec
+from sigfactor.analyses.robust_nmf.variants import VARIANTS, fit_bands
+from sigfactor.dsp.spectrogram import spectrogram
+from sigfactor.readers.options import ReadOptions
+from sigfactor.runner import Input, analyze
+from sigfactor.simulate.impulses import FAULT_HZ, RATE_HZ, impulse_train
+from sigfactor.solvers.beta.cells import lay_out
+from sigfactor.solvers.beta.descent import Descent
+from sigfactor.solvers.beta.fused import FusedEngine
+from sigfactor.threads import core_count, limit_threads
+
+LOSSES = {"KL": (1, 4), "IS": (0, 8)}  # beta, and the target
+PEER_ITERATIONS = 200
+LONG_SAMPLES = 512_000  # 10 s at 51.2 kHz
+
+
+def rows() -> Iterator[Row]:
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    yield _simulation()
+    if (recording := DATA / "bearing" / "hitsq_OR8_900.wav").exists():
+        x = np.resize(wavfile.read(recording)[1] / 1.0, LONG_SAMPLES)
+        yield from _same_start("Vibration spectrogram", spectrogram(x, 128, 32), 20)
+    else:
+        yield skipped("KL and IS on a vibration spectrogram")
+    rng = np.random.default_rng(7)
+    yield from _same_start(
+        "Power spectrogram", spectrogram(impulse_train(duration_s=6), 512, 128) ** 2, 10
+    )
+    counts = rng.poisson(rng.gamma(0.5, 1, (400, 16)) @ rng.gamma(0.5, 1, (16, 1500)))
+    yield from _same_start("Counts plus a half", counts + 0.5, 16)
+    small = rng.gamma(0.5, 1, (16, 5)) @ rng.gamma(0.5, 1, (5, 1000))
+    yield from _same_start("Gamma noise", small * rng.gamma(10, 0.1, small.shape), 5)
+    yield from _whole_fits()
+
+
+def _simulation() -> Row:
+    found, overlaps = 0, []
+    for seed in range(20):
+        given = Input(impulse_train(seed), ReadOptions(rate_hz=RATE_HZ))
+        result = analyze(RobustNmfSpec(), given).outcome.result
+        band = min(result.bands, key=lambda band: abs(band.peak_hz - 3000))
+        found += bool(band.lines) and abs(band.lines[0].hz - FAULT_HZ) < 0.5
+        overlaps.append(result.overlap)
+    return Row(
+        "The paper's simulation, 20 seeds",
+        figure=f"50 Hz leads the 3 kHz band in {found}; overlap at most {max(overlaps):.0e}",
+        target="20; under 0.01",
+        met=found == 20 and max(overlaps) < 0.01,
+    )
+
+
+def _peer(V, W, H, beta, transposed):
+    """W, H and the seconds of scikit-learn in float32. Converting the inputs is not timed."""
+    given = (V.T, H.T, W.T) if transposed else (V, W, H)
+    X, left, right = (np.array(array, np.float32, order="C") for array in given)
+    options = {"solver": "mu", "beta_loss": beta, "max_iter": PEER_ITERATIONS, "tol": 0}
+    (left, right, _), seconds = best_of(
+        1 if V.size > 100_000 else 5,
+        lambda: non_negative_factorization(X, left.copy(), right.copy(), init="custom", **options),
+    )
+    return (right.T, left.T, seconds) if transposed else (left, right, seconds)
+
+
+def _same_start(name, V, rank) -> Iterator[Row]:
+    """The time to reach the loss that the peer, in its faster orientation, has at its end."""
+    V = np.maximum(V / V.mean(), 1e-6).astype(np.float32)
+    rng = np.random.default_rng(0)
+    W, H = rng.uniform(0.1, 1, (len(V), rank)), rng.uniform(0.1, 1, (rank, V.shape[1]))
+    W /= (W @ H).mean()
+
+    def descend(beta, goal):
+        descent = Descent(FusedEngine(lay_out(V), H), W.T, beta, extrapolate=True)
+        while descent.loss > goal and descent.iterations < 10 * PEER_ITERATIONS:
+            descent.run(descent.iterations + 10)
+        return descent
+
+    for loss, (beta, target) in LOSSES.items():
+        peers = [_peer(V, W, H, beta, transposed) for transposed in (False, True)]
+        peer_W, peer_H, peer_s = min(peers, key=lambda peer: peer[2])
+        goal = FusedEngine(lay_out(V), peer_H).divergences(peer_W.T)[beta]
+        descent, ours_s = best_of(3, partial(descend, beta, goal))
+        what = f"{loss}, same start and loss: {name}, {V.shape[0]} x {V.shape[1]:,}, rank {rank}"
+        if descent.loss > goal:
+            yield Row(what, figure="the peer's loss was not reached", met=False)
+        else:
+            note = f"{descent.iterations} iterations against {PEER_ITERATIONS}"
+            yield speedup(what, ours_s, peer_s, target, note)
+
+
+def _whole_fits() -> Iterator[Row]:
+    x = impulse_train(duration_s=LONG_SAMPLES / RATE_HZ)
+    V, size = spectrogram(x, 128, 32), f"{LONG_SAMPLES:,} samples, rank 20"
+    for variant in VARIANTS:
+        _, seconds = best_of(3, partial(fit_bands, V, 20, RobustNmfSpec(variant=variant)))
+        yield Row(f"The {variant} fit, {size}", ours=duration(seconds))
+
+    job = partial(analyze, RobustNmfSpec(rank=20), Input(x, ReadOptions(rate_hz=RATE_HZ)))
+    _, alone = best_of(3, job)
+    yield Row(f"The whole analysis, {size}", ours=duration(alone))
+    limit_threads(core_count())
+    _, shared = best_of(3, job)
+    limit_threads(1)
+    yield speedup(f"The same on {core_count()} cores, against one", shared, alone, None)

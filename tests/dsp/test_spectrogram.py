@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+from sigfactor.dsp.spectrogram import Bands, spectrogram
+
+RATE = 8000
+T = np.arange(2 * RATE) / RATE
+UPPER = (np.arange(65) > 32).astype(float)
+
+
+@pytest.mark.parametrize(("window", "hop"), [(128, 32), (75, 75)])
+def test_the_spectrogram_matches_scipy(window, hop):
+    x = np.random.default_rng(0).normal(5, 1, 140_000)
+    options = {"nperseg": window, "noverlap": window - hop, "boundary": None, "padded": False}
+    expected = 2 * np.abs(signal.stft(x - x.mean(), **options)[2])
+    np.testing.assert_allclose(spectrogram(x, window, hop), expected, atol=1e-5)
+
+
+def test_only_the_frames_that_hold_a_missing_sample_are_missing():
+    x = np.sin(np.arange(1000.0))
+    x[500] = np.nan
+    missing = np.isnan(spectrogram(x, 128, 32))
+    assert np.flatnonzero(missing.any(axis=0)).tolist() == [12, 13, 14, 15]
+    assert missing[:, 12:16].all()
+
+
+@given(st.integers(130, 3000), st.sampled_from([16, 75, 128]), st.integers(-200, 200))
+def test_the_bands_add_up_to_the_signal_in_any_unit(samples, window, exponent):
+    rng = np.random.default_rng(samples)
+    x, unit = rng.normal(3, 1, samples), 10.0**exponent
+    masks = np.eye(3)[rng.integers(3, size=window // 2 + 1)].T
+    bands = Bands(x * unit, window)
+    total = sum(bands.waveform(mask) for mask in masks)
+    np.testing.assert_allclose(total / unit, x - x.mean(), atol=1e-5)
+
+
+def test_the_envelope_spectrum_gives_the_rate_and_depth_of_a_modulation():
+    swelling = np.sqrt(1 + 0.4 * np.cos(2 * np.pi * 37 * T)) * np.sin(2 * np.pi * 3000 * T)
+    bands = Bands(swelling + 30 * np.sin(2 * np.pi * 400 * T), 128)
+
+    spectrum = bands.envelope_spectrum(UPPER, RATE)
+
+    assert spectrum.hertz[spectrum.depth.argmax()] == pytest.approx(37, abs=0.3)
+    assert spectrum.depth.max() == pytest.approx(0.4, rel=0.16)  # the most that Hann scallops
+    np.testing.assert_allclose(bands.waveform(UPPER)[500:-500], swelling[500:-500], atol=0.02)
+
+
+def test_regular_dropouts_leave_no_line():
+    x = np.random.default_rng(0).normal(size=len(T)) + 100 * np.sin(2 * np.pi * 403 * T)
+    x[np.arange(len(x)) % 800 < 10] = np.nan
+    assert Bands(x, 128).envelope_spectrum(UPPER, RATE).depth.max() < 0.15
