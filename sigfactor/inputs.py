@@ -12,6 +12,8 @@ import numpy as np
 from sigfactor.analyses.base import FILE, Role
 from sigfactor.analyses.outcome import Companions, Earlier, Inputs
 from sigfactor.errors import InputError, Notice
+from sigfactor.readers.adjust import events_in_window
+from sigfactor.readers.companions import read_confounds, read_events, read_sidecar
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
 from sigfactor.recording import Recording
@@ -40,6 +42,7 @@ class Gathered:
     members: list[Earlier] = field(default_factory=list)
     references: list[Earlier] = field(default_factory=list)
     chosen_channels: bool = True
+    data_options: ReadOptions = field(default_factory=ReadOptions)  # of the latest recording
     warnings: list[Notice] = field(default_factory=list)
     read: list[Mapping[str, Any] | None] = field(default_factory=list)  # each file as understood
 
@@ -80,10 +83,23 @@ def _add(item: Input, gathered: Gathered) -> tuple[Mapping[str, Any] | None, Seq
         (gathered.members if item.role == "data" else gathered.references).append(item.source)
         return None, ()
     source = Path(item.source) if isinstance(item.source, str | os.PathLike) else item.source
-    recording = read_recording(source, item.options, name=item.name)
+    if item.role == "events":
+        events, warnings = read_events(source, item.options, item.name)
+        events = events_in_window(events, gathered.data_options)
+        gathered.recordings[-1] = replace(gathered.recordings[-1], events=events)
+        return {"events": len(events)}, warnings
+    if item.role == "sidecar":
+        sidecar = read_sidecar(source, item.name)
+        gathered.companions[-1] = replace(gathered.companions[-1], sidecar=sidecar)
+        return {"format": "json"}, ()
+    if item.role == "confounds":
+        recording = read_confounds(source, item.options, item.name)
+    else:
+        recording = read_recording(source, item.options, name=item.name)
     if item.role == "data":
         gathered.recordings.append(recording)
         gathered.companions.append(Companions())
+        gathered.data_options = item.options
         gathered.chosen_channels &= bool(item.options.channels)
     elif item.role == "confounds":
         gathered.companions[-1] = replace(gathered.companions[-1], confounds=recording)

@@ -1,7 +1,9 @@
 """What every reader gives and every analysis takes."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, Self, overload
 
 import numpy as np
 
@@ -16,6 +18,43 @@ class Channel:
     name: str
     unit: str | None = None
     kind: ChannelKind | None = None  # only where the file itself says so
+
+
+@dataclass(frozen=True, slots=True)
+class Voxels(Sequence[Channel]):
+    """An image's channels, named `x_y_z` and made only when asked for. x runs fastest."""
+
+    shape: tuple[int, int, int]
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    @overload
+    def __getitem__(self, index: int) -> Channel: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Channel]: ...
+
+    def __getitem__(self, index: int | slice) -> Channel | list[Channel]:
+        at = range(len(self))[index]
+        if isinstance(at, range):
+            return [self[row] for row in at]
+        return Channel("_".join(map(str, np.unravel_index(at, self.shape, order="F"))))
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """Where an image's voxels lie. `data.reshape(*shape, -1, order="F")` is a view of it in 4-D.
+
+    A size or a TR whose unit the header does not state is its raw number, which is often wrong.
+    """
+
+    shape: tuple[int, int, int]
+    affine: np.ndarray | None  # voxel indices to mm; None where the header sets none
+    voxel_mm: tuple[float, float, float]
+    tr_s: float | None  # None for a 3-D image, or where the header has no positive value
+    voxel_unit_stated: bool
+    tr_unit_stated: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +80,7 @@ class Stream:
     # (channels, samples), float32 or float64, with NaN for a missing sample. It may be a
     # read-only view in either memory order, so never write to it.
     data: np.ndarray
-    channels: tuple[Channel, ...]
+    channels: Sequence[Channel]  # a tuple, or an image's `Voxels`
     rate_hz: float | None = None
     start_s: float = 0.0
     gaps: tuple[Gap, ...] = ()
@@ -90,6 +129,7 @@ class Recording:
     events: tuple[Event, ...] = ()  # sorted by time
     warnings: tuple[Notice, ...] = ()
     skipped: tuple[str, ...] = ()  # the parts of the file that are not samples, for people
+    grid: Grid | None = None  # only an image has one; its stream is (voxels, volumes)
 
     def stream(self) -> Stream:
         """The one stream. Mixed rates are never merged unasked."""

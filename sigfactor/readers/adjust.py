@@ -1,32 +1,20 @@
-"""Applies the reading options, in the same way for every format."""
+"""Applies the reading options that follow the choice of channels, alike for every format."""
 
 import math
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from sigfactor.errors import InputError, Notice, listing
-from sigfactor.readers.limits import check_channel_count
-from sigfactor.readers.names import NameIndex, unique_names
 from sigfactor.readers.options import ReadOptions
-from sigfactor.recording import Gap, Recording, Stream
+from sigfactor.recording import Event, Gap, Recording, Stream, Voxels
 
 _SAME_RATE = 1e-3  # people round: 1259 for 1259.259
 
 
 def apply_options(recording: Recording, options: ReadOptions) -> Recording:
-    names = [name for stream in recording.streams for name in stream.names]
-    check_channel_count(len(names))
-    names = unique_names(names)
-    if options.rename:
-        names = _renamed(names, options.rename)
-    streams = _with_names(recording.streams, names)
-    if options.channels:
-        streams = _chosen(streams, names, options.channels)
-    recording = replace(recording, streams=streams)
     if options.rate_hz is not None:
         recording = _with_rate(recording, options.rate_hz)
     if options.delay_ms:
@@ -34,52 +22,13 @@ def apply_options(recording: Recording, options: ReadOptions) -> Recording:
         streams = tuple(replace(s, start_s=s.start_s - delay_s) for s in recording.streams)
         recording = replace(recording, streams=streams)
     if options.start_s is not None or options.end_s is not None:
-        start_s = -math.inf if options.start_s is None else options.start_s
-        end_s = math.inf if options.end_s is None else options.end_s
-        recording = _between(recording, start_s, end_s)
+        streams = tuple(_cropped(stream, *_window(options)) for stream in recording.streams)
+        events = events_in_window(recording.events, options)
+        recording = replace(recording, streams=streams, events=events)
     streams = tuple(_scaled(stream, options) for stream in recording.streams)
-    for stream in streams:
+    for stream in streams if recording.grid is None else ():  # an image's mask leaves them out
         _refuse_infinity(stream)
     return replace(recording, streams=streams, warnings=recording.warnings + _gap_notices(streams))
-
-
-def _renamed(names: list[str], rename: Mapping[str, str]) -> list[str]:
-    index = NameIndex(names)
-    renamed = list(names)
-    for old, new in rename.items():
-        position, *others = found = index.find(old, "rename")
-        if others:
-            raise InputError(
-                "invalid_rename",
-                f"rename: {old!r} matches {listing(names[i] for i in found)}. Give one in full.",
-            )
-        renamed[position] = new
-    if repeats := [name for name, count in Counter(renamed).items() if count > 1]:
-        raise InputError(
-            "invalid_rename",
-            f"rename: several channels would be called {listing(repeats)}. Give each its own name.",
-        )
-    return renamed
-
-
-def _with_names(streams: Sequence[Stream], names: list[str]) -> tuple[Stream, ...]:
-    left = iter(names)
-    return tuple(
-        replace(stream, channels=tuple(replace(c, name=next(left)) for c in stream.channels))
-        for stream in streams
-    )
-
-
-def _chosen(
-    streams: Sequence[Stream], names: list[str], wanted: Sequence[str | int]
-) -> tuple[Stream, ...]:
-    index = NameIndex(names)
-    places = [(s, row) for s, stream in enumerate(streams) for row in range(len(stream.channels))]
-    rows: dict[int, list[int]] = {}
-    for position in dict.fromkeys(i for item in wanted for i in index.find(item, "channels")):
-        s, row = places[position]
-        rows.setdefault(s, []).append(row)
-    return tuple(streams[s].take(rows[s]) for s in rows)
 
 
 def _with_rate(recording: Recording, rate_hz: float) -> Recording:
@@ -95,16 +44,21 @@ def _with_rate(recording: Recording, rate_hz: float) -> Recording:
     return replace(recording, streams=streams, warnings=warnings)
 
 
-def _between(recording: Recording, start_s: float, end_s: float) -> Recording:
-    """Keep the samples in [start_s, end_s), and the events from one bound to the other."""
-    streams = tuple(_cropped(stream, start_s, end_s) for stream in recording.streams)
+def events_in_window(events: Sequence[Event], options: ReadOptions) -> tuple[Event, ...]:
+    start_s, end_s = _window(options)
     slack_s = 1e-4  # C3D keeps event times in single precision
-    events = tuple(
+    return tuple(
         event
-        for event in recording.events
+        for event in events
         if start_s - slack_s <= event.time_s + event.duration_s and event.time_s <= end_s + slack_s
     )
-    return replace(recording, streams=streams, events=events)
+
+
+def _window(options: ReadOptions) -> tuple[float, float]:
+    return (
+        -math.inf if options.start_s is None else options.start_s,
+        math.inf if options.end_s is None else options.end_s,
+    )
 
 
 def _cropped(stream: Stream, start_s: float, end_s: float) -> Stream:
@@ -130,6 +84,8 @@ def _scaled(stream: Stream, options: ReadOptions) -> Stream:
     if scaled:
         with np.errstate(over="ignore", invalid="ignore"):
             stream = replace(stream, data=stream.data * options.scale)
+    if isinstance(stream.channels, Voxels):
+        return stream
     if options.unit or scaled:  # once scaled, the file's own unit is no longer true
         channels = tuple(replace(channel, unit=options.unit) for channel in stream.channels)
         stream = replace(stream, channels=channels)
@@ -137,6 +93,9 @@ def _scaled(stream: Stream, options: ReadOptions) -> Stream:
 
 
 def _refuse_infinity(stream: Stream) -> None:
+    with np.errstate(all="ignore"):
+        if np.isfinite(np.einsum("ij->", stream.data)):  # one quick pass settles most files
+            return
     step = max(1, 2**20 // len(stream.channels))
     for first in range(0, stream.samples, step):
         infinite = np.isinf(stream.data[:, first : first + step])

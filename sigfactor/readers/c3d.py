@@ -4,33 +4,21 @@ The c3d library reads the header and parameters. NumPy reads the samples, in one
 """
 
 import math
-import re
-import struct
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from c3d.c3d import DEC_to_IEEE_BYTES, Reader
 
-from sigfactor.errors import InputError, Notice
+from sigfactor.errors import InputError
+from sigfactor.readers.damage import cut_short, reading
 from sigfactor.readers.limits import check_channel_count, check_decoded_size
 from sigfactor.readers.options import ReadOptions
-from sigfactor.recording import Channel, Event, Recording, Side, Stream
+from sigfactor.readers.sides import side_of
+from sigfactor.recording import Channel, Event, Recording, Stream
 
 _BLOCK = 512
 _LAST_16_BIT_FRAME = 65_535
-# What the library raises on parameters that are cut off or make no sense.
-_DAMAGE = (
-    ArithmeticError, AssertionError, AttributeError, LookupError, NameError, OSError, TypeError,
-    ValueError, struct.error,
-)  # fmt: skip
-_SIDES: dict[Side, re.Pattern[str]] = {
-    side: re.compile(
-        rf"(?i:(?<![a-z]){side}|(?<![a-z0-9]){side[0]}(?:hs|to|fs|fo|ic|on|off)?(?![a-z]))"
-    )
-    for side in ("left", "right")
-}
 
 
 class _Parameters(Reader):  # type: ignore[misc]
@@ -45,15 +33,8 @@ def matches(head: bytes) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            return _read(path, _Parameters(file))
-    except _DAMAGE as error:
-        raise InputError(
-            "damaged_file",
-            "The file begins like a C3D, but its parameters are cut off or damaged. "
-            "Export or upload it again.",
-        ) from error
+    with reading("a C3D"), path.open("rb") as file:
+        return _read(path, _Parameters(file))
 
 
 def _read(path: Path, c3d: Any) -> Recording:
@@ -87,12 +68,11 @@ def _read(path: Path, c3d: Any) -> Recording:
         rate_hz,
         start_s=max(first - 1, 0) * per_frame / rate_hz,
     )
-    detail = f"The C3D declares {declared:,} frames and holds {frames:,}; it was cut short."
     return Recording(
         "c3d",
         (stream,),
         _events(c3d),
-        warnings=(Notice("short_file", detail),) if frames < declared else (),
+        warnings=cut_short(declared, frames, "frames"),
         skipped=(f"{int(c3d.point_used)} marker trajectories",) if c3d.point_used else (),
     )
 
@@ -168,16 +148,11 @@ def _events(c3d: Any) -> tuple[Event, ...]:
         labels = [_trimmed(label) for label in c3d.header.event_labels]
         contexts = [""] * len(times)
     events = (
-        Event(time, label, _side(context) or _side(label))
+        Event(time, label, side_of(context) or side_of(label))
         for time, label, context in zip(times, labels, contexts, strict=True)
         if math.isfinite(time)
     )
     return tuple(sorted(events, key=lambda event: event.time_s))
-
-
-def _side(text: str) -> Side | None:
-    found = [side for side, pattern in _SIDES.items() if pattern.search(text)]
-    return found[0] if len(found) == 1 else None
 
 
 def _values(c3d: Any, key: str, form: str) -> list[Any]:

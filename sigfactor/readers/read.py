@@ -1,29 +1,42 @@
 """Turns a file or an array into a `Recording`."""
 
+import zipfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
 from sigfactor.errors import InputError
-from sigfactor.readers import c3d, npy, npz
+from sigfactor.readers import c3d, json, npy, npz, xlsx
 from sigfactor.readers.adjust import apply_options
 from sigfactor.readers.arrays import recording_from_array
+from sigfactor.readers.choose import choose_channels
+from sigfactor.readers.damage import reading
 from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.table.assemble import assemble
 from sigfactor.readers.text import reader as text
 from sigfactor.recording import Recording
 
+Reader = Callable[[Path, ReadOptions], Recording]
 
-class Format(Protocol):
-    """A module that reads one format. Of the options it heeds only those that parsing needs."""
-
-    def matches(self, head: bytes) -> bool: ...
-
-    def read(self, path: Path, options: ReadOptions) -> Recording: ...
-
-
-# The first to recognise a file's opening bytes reads it. Text has no signature, so it comes last.
-FORMATS: tuple[Format, ...] = (npy, npz, c3d, text)
+# The first to recognise a file's opening bytes reads it. Text has no signature: it is the rest.
+_SIGNATURES: dict[str, Callable[[bytes], bool]] = {
+    "npy": npy.matches,
+    "npz": npz.matches,
+    "c3d": c3d.matches,
+    "json": json.matches,
+}
+# These give every channel.
+_WHOLE: dict[str, Reader] = {
+    "c3d": c3d.read,
+    "json": json.read,
+    "npy": npy.read,
+    "npz": npz.read,
+    "text": lambda path, options: assemble(text.read_table(path, options), options),
+    "xlsx": lambda path, options: assemble(xlsx.read_table(path, options), options),
+}
+# These load only the chosen ones.
+_CHOOSING: dict[str, Reader] = {}
 
 _HEAD_BYTES = 4096
 _DEFAULTS = ReadOptions()
@@ -39,16 +52,16 @@ def read_recording(
 
     The content decides the format. `name`, the user's name for the file, only serves messages.
     """
-    if isinstance(source, Recording):
-        recording = source
+    if isinstance(source, Path):
+        recording = _read_file(source, detect_format(source, name), options)
     elif isinstance(source, np.ndarray):
-        recording = recording_from_array(source, options, "array")
+        recording = choose_channels(recording_from_array(source, options, "array"), options)
     else:
-        recording = _read_file(source, options, name)
+        recording = source if source.grid else choose_channels(source, options)
     return apply_options(recording, options)
 
 
-def _read_file(path: Path, options: ReadOptions, name: str | None) -> Recording:
+def detect_format(path: Path, name: str | None = None) -> str:
     called = f"The file {name[:80]!r}" if name else "The file"
     try:
         with path.open("rb") as file:
@@ -59,5 +72,15 @@ def _read_file(path: Path, options: ReadOptions, name: str | None) -> Recording:
         ) from error
     if not head:
         raise InputError("empty_file", f"{called} is empty. Export or upload it again.")
-    reader = next(reader for reader in FORMATS if reader.matches(head))
-    return reader.read(path, options)
+    form = next((form for form, matches in _SIGNATURES.items() if matches(head)), "text")
+    if form == "text" and head.startswith(b"PK\3\4"):
+        with reading("a zip"), zipfile.ZipFile(path) as archive:
+            if xlsx.holds_workbook(archive.namelist()):
+                return "xlsx"
+    return form
+
+
+def _read_file(path: Path, form: str, options: ReadOptions) -> Recording:
+    if form in _CHOOSING:
+        return _CHOOSING[form](path, options)
+    return choose_channels(_WHOLE[form](path, options), options)

@@ -40,7 +40,7 @@ WRONG = {
     "zip": (zipped(), "unsupported_format.*zip"),
     "random bytes": (random.Random(0).randbytes(5000), "unsupported_format"),
     "zeros": (bytes(5000), "unsupported_format"),
-    "json": ('{"TA": [\n1.5,\n2.5,\n3.5,\n4.5\n]}', "unsupported_format.*JSON"),
+    "json": ('{"TA": [\n1.5,\n2.5,\n3.5,\n4.5\n]}', "invalid_json.*no channels"),
     "a damaged gzip": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged_file"),
     "a square table": ("1.5,0.2,3\n0.4,5,0.1\n7,0.8,2\n", "ambiguous_layout"),
     "an extra cell": (with_line(70, "0.68,1,2,3"), "ragged_table: Line 70"),

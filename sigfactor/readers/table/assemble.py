@@ -29,9 +29,18 @@ class Block:
     skipped: Sequence[str]
 
 
-def assemble(
-    form: str, outline: Outline, section: vicon.Section | None, block: Block, options: ReadOptions
-) -> Recording:
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A table as parsed, before any column is taken for time or for a channel."""
+
+    format: str
+    outline: Outline
+    section: vicon.Section | None
+    block: Block
+
+
+def assemble(table: Table, options: ReadOptions) -> Recording:
+    form, outline, section, block = table.format, table.outline, table.section, table.block
     if section is None and _channels_are_rows(outline, block, options):
         recording = _from_rows(form, outline, block)
     else:

@@ -65,21 +65,18 @@ def split_unit(name: str) -> tuple[str, str | None]:
 
 def seconds_per_unit(name: str, unit: str | None) -> float | None:
     """The unit of time that a column states, as in `time_ms`, `t (s)` or its units row."""
-    stated = (unit or "", *_words(name).split()[-1:])
+    stated = (unit or "", *words(name).split()[-1:])
     return next((_SECONDS[key] for text in stated if (key := text.casefold()) in _SECONDS), None)
 
 
 def names_time(name: str) -> bool:
-    words = _words(_BRACKETED.sub("", name)).split()
+    stem = without_time_unit(_BRACKETED.sub("", name))
     timed = seconds_per_unit(name, None) is not None
-    if len(words) > 1 and words[-1] in _SECONDS:
-        words = words[: -2 if words[-2] == "in" else -1]
-    stem = " ".join(words)
     return bool(_TIME.fullmatch(stem)) or (stem in ("t", "x") and timed)
 
 
 def names_counter(name: str) -> bool:
-    return bool(name and _COUNTER.fullmatch(_words(name)))
+    return bool(name and _COUNTER.fullmatch(words(name)))
 
 
 def names_remarks(name: str) -> bool:
@@ -91,5 +88,13 @@ def is_nameless(name: str) -> bool:
     return bool(_NAMELESS.fullmatch(name.casefold()))
 
 
-def _words(name: str) -> str:
+def words(name: str) -> str:
     return " ".join(re.sub(r"[_\-.,/()\[\]]", " ", name[:200].casefold()).split())
+
+
+def without_time_unit(name: str) -> str:
+    """The words of `onset_ms` or `Time in s` that come before the unit."""
+    parts = words(name).split()
+    if len(parts) > 1 and parts[-1] in _SECONDS:
+        parts = parts[: -2 if parts[-2] == "in" else -1]
+    return " ".join(parts)

@@ -22,7 +22,6 @@ _PIECE_CHARS = 2**18
 # Text whose numbers could pass for a table's.
 _OTHER_TEXT = {
     "a Universal File (UFF)": re.compile(r"\s*-1 *\n +\d{1,4}b?\s"),
-    "JSON": re.compile(r'\s*(\{\s*"|\[\s*[\[{"]|\[\s*-?[\d.]+\s*,)'),
     "XML or HTML": re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE),
 }
 
@@ -84,6 +83,13 @@ class Text:
 def open_text(path: Path) -> Iterator[Text]:
     with path.open("rb") as file:
         yield Text(file)
+
+
+def read_text(path: Path) -> str:
+    """The whole of a file whose lines mean nothing."""
+    limits.check_decoded_size(path.stat().st_size)
+    content = path.read_bytes()
+    return content.decode(_encoding(content[:_SAMPLE_BYTES]), "replace").removeprefix("\ufeff")
 
 
 def _encoding(sample: bytes) -> str:

@@ -16,6 +16,10 @@ _DECLARED = re.compile(r'"?sep=([,;\t| ])', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|\bna?n?\b", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
 _WORDS = re.compile(r"[^1,;\t| ]+(?: [^1,;\t| ]+)*")
+_STRONG_SIGNS = {
+    "\t;|": re.compile(r"1[\t;|]+[1a]|a[\t;|]+1"),
+    " ": re.compile(r"^(?:[^a]*|[^,]*)1 +1"),
+}
 _QUOTED = re.compile(r'"[^"]*"')
 _COMMENT_SIGN = re.compile(r"^\s*(?:#+|%+|//) +(?=\S)|^#(?=[^\W\d]{1,40}[\s,;])")
 # Between aligned columns, a unit in brackets belongs to the name before it.
@@ -39,8 +43,8 @@ def find_separator(lines: Sequence[str], numeric: Sequence[str]) -> str:
     candidates = next(
         (
             signs
-            for signs in ("\t;|", " ")
-            if 2 * sum(bool(re.search(f"1[{signs}]+1", shape)) for shape in shapes) > len(shapes)
+            for signs, between in _STRONG_SIGNS.items()
+            if 2 * sum(bool(between.search(shape)) for shape in shapes) > len(shapes)
         ),
         "\t;|, ",
     )

@@ -7,36 +7,47 @@ from itertools import chain
 from pathlib import Path
 
 from sigfactor.errors import InputError, Notice
-from sigfactor.readers.limits import MAX_HEADER_LINES
+from sigfactor.readers.limits import MAX_HEADER_LINES, check_companion_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import vicon
-from sigfactor.readers.table.assemble import assemble
-from sigfactor.readers.table.cells import find_decimal, kind_of
+from sigfactor.readers.table.assemble import Table
+from sigfactor.readers.table.cells import Row, find_decimal, kind_of
 from sigfactor.readers.table.outline import find_outline
 from sigfactor.readers.text.block import BlockReader
 from sigfactor.readers.text.decode import Text, open_text
 from sigfactor.readers.text.dialect import find_separator, looks_numeric, split_rows
-from sigfactor.recording import Recording
 
 # The header is judged against this many rows of numbers, or fewer if they are very long.
 _OPENING_ROWS = 48
 _OPENING_CHARS = 2**20
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
+_NUMBER_CELL = re.compile(r'(?:^|[\s,;|"])[-+]?\.?\d')
+_ALIGNED_TIME = re.compile(r" *\d+,\d+ +[^\W\d][^,;|\t]*$")  # `1,5  Foot Off`
 _LETTERS = re.compile(r'[\s"#*]*[^\W\d]')
 _WHOLE_PART = "+-0123456789"
 
 
-def matches(head: bytes) -> bool:
-    return True
+def read_cells(path: Path, options: ReadOptions) -> tuple[list[Row], str]:
+    """Every cell of a small table, with a row for each line, and its separator."""
+    lines: list[str] = []
+    size = 0
+    with open_text(path) as text:
+        for piece in text.pieces():
+            check_companion_size(size := size + len(piece))
+            lines += piece.removesuffix("\n").split("\n")
+    if not any(line.strip() for line in lines):
+        raise _no_text()
+    timed = [line for line in lines[:_OPENING_ROWS] if _NUMBER_CELL.search(line)]
+    aligned = 2 * sum(bool(_ALIGNED_TIME.match(line)) for line in timed) >= len(timed) > 0
+    separator = " " if aligned else _separator(lines[:_OPENING_ROWS], timed, options)
+    return split_rows(lines, separator), separator
 
 
-def read(path: Path, options: ReadOptions) -> Recording:
+def read_table(path: Path, options: ReadOptions) -> Table:
     with open_text(path) as text:
         pieces = text.pieces()
         lines, numeric, rest = _opening(pieces)
-        separator = find_separator(lines, numeric)
-        if separator == "," and _is_one_column(lines, numeric, options):
-            separator = ";"
+        separator = _separator(lines, numeric, options)
         rows = split_rows(lines, separator)
         if not rest and not lines[-1].endswith("\n") and len(numeric) > 2:
             rows.pop()  # it may be cut off
@@ -56,7 +67,16 @@ def read(path: Path, options: ReadOptions) -> Recording:
             "upload it again if there should be more."
         )
         block = replace(block, warnings=[Notice("short_file", detail), *block.warnings])
-    return assemble("text", outline, section, block, options)
+    return Table("text", outline, section, block)
+
+
+def _separator(lines: Sequence[str], numeric: Sequence[str], options: ReadOptions) -> str:
+    separator = find_separator(lines, numeric)
+    return ";" if separator == "," and _is_one_column(lines, numeric, options) else separator
+
+
+def _no_text() -> InputError:
+    return InputError("empty_file", "The file holds no text. Export or upload it again.")
 
 
 def _opening(pieces: Iterator[str]) -> tuple[list[str], list[str], str]:
@@ -81,7 +101,7 @@ def _opening(pieces: Iterator[str]) -> tuple[list[str], list[str], str]:
             size += end - start
             start = end
     if not any(line.strip() for line in lines):
-        raise InputError("empty_file", "The file holds no text. Export or upload it again.")
+        raise _no_text()
     return lines, numeric, ""
 
 

@@ -1,0 +1,82 @@
+"""Applies `rename` and `channels` before any sample is loaded, where the format allows it."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from sigfactor.errors import InputError, listing
+from sigfactor.readers.limits import check_channel_count, check_decoded_size
+from sigfactor.readers.names import NameIndex, unique_names
+from sigfactor.readers.options import ReadOptions
+from sigfactor.recording import Channel, Gap, Recording, Stream
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A stream whose samples are still in the file."""
+
+    load: Callable[[list[int]], np.ndarray]  # these rows, as (channels, samples)
+    channels: Sequence[Channel]
+    rate_hz: float | None = None
+    start_s: float = 0.0
+    gaps: tuple[Gap, ...] = ()
+
+
+def load_chosen(stored: Sequence[Stored], options: ReadOptions) -> tuple[Stream, ...]:
+    """The chosen channels, under unique names."""
+    places = [(s, row) for s, part in enumerate(stored) for row in range(len(part.channels))]
+    check_channel_count(len(places))
+    names = unique_names([channel.name for part in stored for channel in part.channels])
+    if options.rename:
+        names = _renamed(names, options.rename)
+    positions: Sequence[int] = range(len(names))
+    if options.channels:
+        index = NameIndex(names)
+        found = (i for item in options.channels for i in index.find(item, "channels"))
+        positions = list(dict.fromkeys(found))
+    chosen: dict[int, dict[int, Channel]] = {}
+    for position in positions:
+        s, row = places[position]
+        chosen.setdefault(s, {})[row] = replace(stored[s].channels[row], name=names[position])
+    streams: list[Stream] = []
+    for s, rows in chosen.items():
+        part = stored[s]
+        data = part.load(list(rows))
+        streams.append(Stream(data, tuple(rows.values()), part.rate_hz, part.start_s, part.gaps))
+        check_decoded_size(sum(stream.data.nbytes for stream in streams))
+    return tuple(streams)
+
+
+def choose_channels(recording: Recording, options: ReadOptions) -> Recording:
+    """The same, for samples that are already in memory."""
+    stored = [
+        Stored(partial(_rows_of, s), s.channels, s.rate_hz, s.start_s, s.gaps)
+        for s in recording.streams
+    ]
+    return replace(recording, streams=load_chosen(stored, options))
+
+
+def _rows_of(stream: Stream, rows: list[int]) -> np.ndarray:
+    return stream.take(rows).data
+
+
+def _renamed(names: list[str], rename: Mapping[str, str]) -> list[str]:
+    index = NameIndex(names)
+    renamed = list(names)
+    for old, new in rename.items():
+        position, *others = found = index.find(old, "rename")
+        if others:
+            raise InputError(
+                "invalid_rename",
+                f"rename: {old!r} matches {listing(names[i] for i in found)}. Give one in full.",
+            )
+        renamed[position] = new
+    if repeats := [name for name, count in Counter(renamed).items() if count > 1]:
+        raise InputError(
+            "invalid_rename",
+            f"rename: several channels would be called {listing(repeats)}. Give each its own name.",
+        )
+    return renamed
