@@ -1,0 +1,1 @@
+"""Non-negative least squares: `fit.fit_activations` finds H for a fixed W."""
