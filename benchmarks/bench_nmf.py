@@ -218,11 +218,14 @@ def _read(name: str, channels: list[str] | None = None):
 
 
 def _envelopes(name: str, channels: list[str] | None = None) -> np.ndarray:
-    """The usual chain, fixed here so that the input does not move with the product's."""
     stream = _read(name, channels)
-    raw, rate = stream.data[stream.data.any(axis=1)].astype(np.float64), stream.rate_hz or 1000.0
+    return envelopes(stream.data[stream.data.any(axis=1)].astype(np.float64), stream.require_rate())
+
+
+def envelopes(raw: np.ndarray, rate: float) -> np.ndarray:
+    """The usual chain, fixed here so that the input does not move with the product's."""
     band = signal.butter(4, [20, min(450, 0.45 * rate)], "bandpass", fs=rate, output="sos")
     smooth = signal.butter(2, 6, fs=rate, output="sos")
     rectified = np.abs(signal.sosfiltfilt(band, raw))
-    envelopes = signal.sosfiltfilt(smooth, rectified, padtype="even", padlen=int(rate / 2)).clip(0)
-    return np.ascontiguousarray(envelopes / envelopes.max(axis=1, keepdims=True))
+    smoothed = signal.sosfiltfilt(smooth, rectified, padtype="even", padlen=int(rate / 2)).clip(0)
+    return np.ascontiguousarray(smoothed / smoothed.max(axis=1, keepdims=True))

@@ -46,7 +46,9 @@ def _recovery(service: Service) -> Iterator[Row]:
 
     def stop_s(job_id: str) -> float:
         child = service.holder(job_id)
-        return best_of(1, lambda: api.post(f"/v1/jobs/{job_id}/cancel") and until(lambda: gone(child)))[1]
+        return best_of(
+            1, lambda: api.post(f"/v1/jobs/{job_id}/cancel") and until(lambda: gone(child))
+        )[1]
 
     reruns, stops = [], []
     for _ in range(10):
@@ -117,14 +119,24 @@ def _many_jobs(service: Service) -> Iterator[Row]:
         return sum(redis.cpu_times()[:2])
 
     def resident() -> dict[int, int]:
-        return {p.pid: p.memory_info().rss for p in service.processes() if p.ppid() != redis.pid and p != redis}
+        return {
+            p.pid: p.memory_info().rss
+            for p in service.processes()
+            if p.ppid() != redis.pid and p != redis
+        }
 
     run(3)  # until the allocators have settled
     before, stored = resident(), service.db.info("memory")["used_memory"]
     run(20)
     growth = max(size - before[pid] for pid, size in resident().items()) / 1e6
     what = "Largest growth of any process but Redis over 20,000 jobs"
-    yield Row(what, f"{growth:.1f} MB", figure=f"{growth * 50:.0f} bytes a job", target="none", met=growth < 2)
+    yield Row(
+        what,
+        f"{growth:.1f} MB",
+        figure=f"{growth * 50:.0f} bytes a job",
+        target="none",
+        met=growth < 2,
+    )
     per_job = (service.db.info("memory")["used_memory"] - stored) / 20_000
     yield Row("Redis memory per stored tiny job", f"{per_job / 1000:.1f} kB")
 
@@ -169,4 +181,11 @@ def _long_list(service: Service) -> Row:
         service.db.eval(_FILL, 0, first, first + 9_999)
     many = list_s()
     what = "A filtered list of 50 with a million jobs in the indexes, against 100"
-    return Row(what, duration(many), duration(few), f"{many / few:.2f} of its time", "as quick", many < 1.2 * few)
+    return Row(
+        what,
+        duration(many),
+        duration(few),
+        f"{many / few:.2f} of its time",
+        "as quick",
+        many < 1.2 * few,
+    )

@@ -16,9 +16,8 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.bench_nmf import peer_sweep
+from benchmarks.bench_nmf import envelopes, peer_sweep
 from benchmarks.harness import Row, best_of, duration, speedup
-from sigfactor.runner import analyze
 from sigfactor.simulate.emg import walking_emg
 from tests.support.jobs import QUICK, TINY
 from tests.support.live import Caller, Service, free_port, npy, until
@@ -29,7 +28,9 @@ MB = 10**6
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder)) as service:
         yield _second_start(service)
-        yield _tiny_job(service)
+        with _plain_service(service) as plain:
+            yield _tiny_job(service.operator, plain)
+            yield _batch(service.operator, plain)
         yield _whole_sweep(service)
         yield _upload_memory(service)
         yield from _fit_memory(service)
@@ -41,15 +42,14 @@ def _second_start(service: Service) -> Row:
     return Row("Second start of `serve`, to ready", duration(seconds), "", "", "10 s", seconds < 10)
 
 
-def _tiny_job(service: Service) -> Row:
+def _tiny_job(api: Caller, plain: Caller) -> Row:
     def trip(api: Caller) -> float:
         started = time.perf_counter()
         assert api.analyze(TINY, QUICK)["result"]["rank"] == 2
         return time.perf_counter() - started
 
-    with _plain_service(service) as plain:
-        # In turns, so that both meet the same state of the machine. The first trips warm up.
-        trips = [(trip(service.operator), trip(plain)) for _ in range(350)][50:]
+    # In turns, so that both meet the same state of the machine. The first trips warm up.
+    trips = [(trip(api), trip(plain)) for _ in range(350)][50:]
     ours, peer = (statistics.median(times) for times in zip(*trips, strict=True))
     return Row(
         "Round trip of a tiny job (median of 300), against plain Celery behind FastAPI",
@@ -61,6 +61,21 @@ def _tiny_job(service: Service) -> Row:
     )
 
 
+def _batch(api: Caller, plain: Caller) -> Row:
+    batch = {"jobs": [{"inputs": [{"signal": api.upload(TINY)}], "spec": QUICK}] * 1000}
+
+    def run(caller: Caller) -> float:
+        started = time.perf_counter()
+        answer = caller.post("/v1/batches", json=batch, headers={"Prefer": "wait=60"})
+        assert answer.json()["counts"]["succeeded"] == 1000
+        return time.perf_counter() - started
+
+    runs = [(run(api), run(plain)) for _ in range(3)]
+    ours, peer = (statistics.median(times) for times in zip(*runs, strict=True))
+    what = "1,000 tiny jobs in one call, on two cores, against a Celery group behind FastAPI"
+    return speedup(what, ours, peer, 2, f"{1000 / ours:.0f} jobs a second")
+
+
 @contextmanager
 def _plain_service(service: Service) -> Iterator[Caller]:
     port, module = free_port(), "benchmarks.plain_service"
@@ -70,13 +85,16 @@ def _plain_service(service: Service) -> Iterator[Caller]:
         "OPENBLAS_NUM_THREADS": "1",
     }
     commands = [
-        f"celery -A {module}:queue worker -c 2 --without-mingle --without-gossip --without-heartbeat",
+        f"celery -A {module}:queue worker -c 2 "
+        "--without-mingle --without-gossip --without-heartbeat",
         f"uvicorn {module}:api --port {port} --no-access-log",
     ]
     with ExitStack() as stack:
         for command in commands:
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            process = subprocess.Popen([sys.executable, "-m", *command.split()], env=environment, **quiet)
+            process = subprocess.Popen(
+                [sys.executable, "-m", *command.split()], env=environment, **quiet
+            )
             stack.enter_context(process)
             stack.callback(process.terminate)
         plain = stack.enter_context(Caller(f"http://127.0.0.1:{port}", "none"))
@@ -99,8 +117,12 @@ def _whole_sweep(service: Service) -> Row:
     np.savetxt(file := io.BytesIO(), table, "%.6f", ",", header=header, comments="")
 
     job, ours = best_of(9, lambda: service.operator.analyze(file.getvalue(), spec))
-
-    return speedup("todo", ours, 1, 30)
+    # The peer is handed the finished envelopes, so its reading and filtering cost it nothing.
+    peer = peer_sweep(envelopes(stream.data, stream.require_rate()), timed=5)
+    curve = [point["vaf"] for point in job["result"]["groups"][0]["curve"]]
+    note = f"VAF at most {max(*np.subtract(peer.vaf, curve), 0):.0e} lower; peer: {peer.how}"
+    what = f"Whole HTTP job, CSV upload to synergies, {len(stream.data)} x 5 s, ranks 1-8"
+    return speedup(what, ours, peer.seconds, 30, note)
 
 
 def _growth(process: psutil.Process, action: Callable[[], object]) -> float:

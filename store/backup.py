@@ -106,8 +106,8 @@ class _Writer:
             return
         self.tally.damaged += damaged
         self.tally.records += 1
-        fields.pop("first_sent", None)
-        self.add_json(f"records/{object_id}.json", fields)
+        kept = {k: v for k, v in fields.items() if not k.startswith(("export:", "first_sent"))}
+        self.add_json(f"records/{object_id}.json", kept)
 
     def add_json(self, name: str, value: object) -> None:
         self._add(name, io.BytesIO(json.dumps(value).encode()))

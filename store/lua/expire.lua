@@ -15,9 +15,7 @@ end
 local function drop_artifacts(id)
   local job = record(id)
   call('ZREM', key, id)
-  for field, export in pairs(job) do
-    if string.find(field, '^export:') then erase({export}) end
-  end
+  erase(call('SMEMBERS', 'exports:' .. id))
   erased[#erased + 1] = {id = id, tenant = job.tenant, blobs = job.blobs}
   set(id, 'expired', 1, 'blobs', '', 'bytes', 0)
   charge(job.tenant, 'stored_bytes', -job.bytes)

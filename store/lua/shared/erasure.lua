@@ -5,6 +5,7 @@ local function with_owned(ids)
     if seen[id] or not get(id, 'id') then return end
     found[#found + 1], seen[id] = id, true
     for _, owned in ipairs(words(get(id, 'owns'))) do add(owned) end
+    for _, export in ipairs(call('SMEMBERS', 'exports:' .. id)) do add(export) end
   end
   for _, id in ipairs(ids) do add(id) end
   return found, seen
@@ -26,6 +27,10 @@ local function erase_all(ids)
       call('ZREM', key, id)
     end
     if fields.idempotency then call('DEL', fields.idempotency) end
+    if fields.export then
+      call('HDEL', 'record:' .. fields.needs, 'export:' .. fields.export)
+      call('SREM', 'exports:' .. fields.needs, id)
+    end
     if fields.pinned then set_pinned(fields, false) end
     charge(fields.tenant, 'stored_bytes', -(fields.bytes or 0))
     local blobs = (fields.blobs or '') .. ' ' .. (fields.overflow or '')
