@@ -70,7 +70,7 @@ class Gap:
     """Time that the file skips. The samples on either side are adjacent in the data."""
 
     before_sample: int
-    lost_samples: int
+    lost_samples: int  # 0 where the file marks a break but not its length
 
 
 @dataclass(frozen=True, slots=True)

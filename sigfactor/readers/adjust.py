@@ -114,7 +114,7 @@ def _gap_notices(streams: Sequence[Stream]) -> tuple[Notice, ...]:
     for stream in [stream for stream in streams if stream.gaps][:8]:
         times = stream.times_s() if stream.rate_hz else None
         places = (
-            f"{gap.lost_samples} after the first {gap.before_sample}"
+            f"{gap.lost_samples or 'some'} after the first {gap.before_sample}"
             + ("" if times is None else f" (at {times[gap.before_sample - 1]:.12g} s)")
             for gap in stream.gaps
         )

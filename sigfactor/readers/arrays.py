@@ -29,7 +29,7 @@ def recording_from_array(
         if samples_axis(array.shape, options, len(names)) == 0:
             array = array.T
     check_channel_count(array.size // array.shape[-1] if array.ndim > 1 else 1)
-    array = _as_float(array if array.ndim == 2 else array.reshape(_matrix_shape(array.shape)))
+    array = as_float(array if array.ndim == 2 else array.reshape(_matrix_shape(array.shape)))
     names = names if len(names) == len(array) else [""] * len(array)
     columns = [Column(name, labels.split_unit(name)[1], rate_hz=rate_hz) for name in names]
     recording = recording_from_columns(form, array, columns)
@@ -82,7 +82,7 @@ def _matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     return (1, 1, *sizes)[-2:]
 
 
-def _as_float(array: np.ndarray) -> np.ndarray:
+def as_float(array: np.ndarray) -> np.ndarray:
     dtype = _float_type(array.dtype)
     if dtype != array.dtype:
         check_decoded_size(array.size * dtype.itemsize)

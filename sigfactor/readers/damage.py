@@ -34,6 +34,12 @@ def damaged(kind: str, cause: str = "it is cut off or damaged") -> InputError:
     )
 
 
+def missing_part(what: str, parts: str) -> InputError:
+    return InputError(
+        "missing_part", f"The file is {what}. Put {parts} into one zip, and upload that."
+    )
+
+
 def cut_short(declared: int, present: int, what: str) -> tuple[Notice, ...]:
     detail = f"The file declares {declared:,} {what} and holds {present:,}; it was cut short."
     return (Notice("short_file", detail),) if present < declared else ()

@@ -7,7 +7,9 @@ MAX_CHANNELS = 10_000
 MAX_LINE_CHARS = 32 * 2**20  # a channel in a row is one long line
 MAX_HEADER_LINES = 2_000
 MAX_FOOTER_LINES = 2_000
-MAX_ARRAYS = 10_000
+MAX_PARTS = 10_000  # the arrays or files within one file
+MAX_MAT_CELLS = 100_000
+MAX_EVENTS = 1_000_000
 MAX_NESTING = 32
 MAX_COMPANION_BYTES = 16 * 2**20  # an events table or a sidecar
 MAX_CELLS = 50_000_000  # of a sheet, which its library holds at some 60 bytes a cell
@@ -60,12 +62,12 @@ def check_declared_size(size: int, stored_size: int) -> None:
     check_expansion(size, stored_size, FREE_DECLARED_BYTES)
 
 
-def check_part_count(count: int, parts: str) -> None:
-    if count > MAX_ARRAYS:
+def check_part_count(count: int, parts: str, most: int = MAX_PARTS) -> None:
+    if count > most:
         raise InputError(
             "too_large",
-            f"The file holds more than the limit of {MAX_ARRAYS:,} {parts}. Save the recording "
-            "by itself.",
+            f"The file holds more than the limit of {most:,} {parts}. Save the recording by "
+            "itself, or split it.",
         )
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from sigfactor.errors import InputError
-from sigfactor.readers import c3d, json, npy, npz, xlsx
+from sigfactor.readers import audio, c3d, edf, json, nifti, npy, npz, xlsx
 from sigfactor.readers.adjust import apply_options
 from sigfactor.readers.arrays import recording_from_array
 from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.damage import reading
+from sigfactor.readers.matlab import reader as matlab
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table.assemble import assemble
 from sigfactor.readers.text import reader as text
@@ -23,6 +24,10 @@ Reader = Callable[[Path, ReadOptions], Recording]
 _SIGNATURES: dict[str, Callable[[bytes], bool]] = {
     "npy": npy.matches,
     "npz": npz.matches,
+    "audio": audio.matches,
+    "mat": matlab.matches,
+    "edf": edf.matches,
+    "nifti": nifti.matches,
     "c3d": c3d.matches,
     "json": json.matches,
 }
@@ -36,7 +41,12 @@ _WHOLE: dict[str, Reader] = {
     "xlsx": lambda path, options: assemble(xlsx.read_table(path, options), options),
 }
 # These load only the chosen ones.
-_CHOOSING: dict[str, Reader] = {}
+_CHOOSING: dict[str, Reader] = {
+    "audio": audio.read,
+    "edf": edf.read,
+    "mat": matlab.read,
+    "nifti": nifti.read,
+}
 
 _HEAD_BYTES = 4096
 _DEFAULTS = ReadOptions()

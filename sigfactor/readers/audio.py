@@ -1,0 +1,70 @@
+"""WAV and FLAC. Integers are scaled to ±1; floats are left as they are."""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sigfactor.errors import InputError, Notice
+from sigfactor.readers.choose import Stored, load_chosen
+from sigfactor.readers.damage import cut_short, reading
+from sigfactor.readers.limits import check_declared_size
+from sigfactor.readers.options import ReadOptions
+from sigfactor.recording import Channel, Recording
+
+_BLOCK_VALUES = 2**17
+# libsndfile reads a short WAV without complaint, but its log has `data : 8000 (should be 500)`.
+_SHORT_DATA = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_STREAMED = 2**31 - 2**16  # a recorder that cannot seek declares about the most that it can
+
+
+def matches(head: bytes) -> bool:
+    is_wave = head[:4] in (b"RIFF", b"RIFX", b"RF64") and head[8:12] == b"WAVE"
+    return is_wave or head.startswith((b"fLaC", b"riff\x2e\x91"))
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    import soundfile
+
+    with reading("a WAV or FLAC file"), soundfile.SoundFile(path) as sound:
+        load = partial(_load, sound, path.stat().st_size)
+        stored = Stored(load, (Channel(""),) * sound.channels, float(sound.samplerate))
+        (stream,) = load_chosen([stored], options)
+        if not stream.samples:
+            raise InputError("empty_file", "The sound file holds no samples. Export it again.")
+        warnings = cut_short(sound.frames, stream.samples, "samples") or _short_data(sound)
+        return Recording("flac" if sound.format == "FLAC" else "wav", (stream,), warnings=warnings)
+
+
+def _load(sound: Any, file_size: int, rows: list[int]) -> np.ndarray:
+    from soundfile import LibsndfileError
+
+    dtype = np.dtype(np.float64 if sound.subtype in ("PCM_32", "DOUBLE") else np.float32)
+    check_declared_size(sound.frames * len(rows) * dtype.itemsize, file_size)
+    data = np.empty((sound.frames, len(rows)), dtype)
+    every = rows == list(range(sound.channels))
+    step = max(_BLOCK_VALUES // sound.channels, 1)
+    done = 0
+    while done < len(data):
+        part = data[done : done + step]
+        try:
+            block = sound.read(len(part), dtype.name, always_2d=True, out=part if every else None)
+        except LibsndfileError:
+            if not done:
+                raise
+            break  # a FLAC that ends in the middle of a frame
+        if not every:
+            part[: len(block)] = block[:, rows]
+        done += len(block)
+        if len(block) < len(part):
+            break
+    return data[:done].T
+
+
+def _short_data(sound: Any) -> tuple[Notice, ...]:
+    found = _SHORT_DATA.search(sound.extra_info)
+    if found is None or int(found[1]) >= _STREAMED:
+        return ()
+    return cut_short(int(found[1]), int(found[2]), "bytes of samples")

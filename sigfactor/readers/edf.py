@@ -1,0 +1,188 @@
+"""EDF and BDF, with their annotations. edfio reads the header.
+
+NumPy reads the records, since edfio holds every channel of a BDF and does not place gaps.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sigfactor.errors import InputError, Notice, listing
+from sigfactor.readers.choose import Stored, load_chosen
+from sigfactor.readers.damage import cut_short, damaged, reading
+from sigfactor.readers.interleaved import record_blocks
+from sigfactor.readers.limits import MAX_EVENTS, check_decoded_size, check_part_count
+from sigfactor.readers.marks import is_trigger
+from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.sides import side_of
+from sigfactor.recording import Channel, Event, Gap, Recording
+
+_KIND = "an EDF or BDF file"
+_BDF = b"\xffBIOSEMI"
+_BLOCK = 256
+_ANNOTATION = re.compile(rb"([-+][\d.]{1,40})(?:\x15([\d.]{0,40}))?\x14([^\0]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class _Signal:
+    header: Any
+    start: int  # its first byte in a record
+    samples: int  # in a record
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    path: Path
+    offset: int
+    record_bytes: int
+    records: int
+    word: int  # the bytes in a sample
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        return record_blocks(self.path, self.offset, self.record_bytes, self.records)
+
+    def bytes_of(self, signal: _Signal, block: np.ndarray) -> np.ndarray:
+        return block[:, signal.start : signal.start + signal.samples * self.word]
+
+
+def matches(head: bytes) -> bool:
+    count, size = head[252:256].strip(b" \0"), head[184:192].strip(b" \0")
+    return (
+        head.startswith((_BDF, b"0       "))
+        and count.isdigit()
+        and size.isdigit()
+        and (b"\n" not in head[:_BLOCK])
+    )
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    import edfio
+
+    with reading(_KIND):
+        with path.open("rb") as file:
+            head = file.read(_BLOCK)
+            head += file.read(_BLOCK * int(head[252:256].strip(b" \0")))
+        head = head.replace(b"\0", b" ")
+        is_bdf = head.startswith(_BDF)
+        edf: Any = (edfio.read_bdf if is_bdf else edfio.read_edf)(head, header_encoding="latin-1")
+        word = 3 if is_bdf else 2
+        headers = edf._signals  # `signals` leaves out the annotations, which take room too
+        counts = [header.samples_per_data_record for header in headers]
+        *starts, record_bytes = accumulate((count * word for count in counts), initial=0)
+        declared = int(head[236:244])  # -1 while still recording
+        present = (path.stat().st_size - len(head)) // record_bytes
+        if present < 1 or min(counts) < 0:
+            raise damaged(_KIND, "it is cut off before its first record")
+        layout = _Layout(path, len(head), record_bytes, present, word)
+        signals = [*map(_Signal, headers, starts, counts)]
+        notices = cut_short(declared, present, "records")
+        return _recording(layout, signals, edf.data_record_duration, options, notices)
+
+
+def _recording(
+    layout: _Layout,
+    signals: Sequence[_Signal],
+    record_s: float,
+    options: ReadOptions,
+    notices: tuple[Notice, ...],
+) -> Recording:
+    notes = [s for s in signals if s.header.label in ("EDF Annotations", "BDF Annotations")]
+    by_count: dict[int, list[_Signal]] = {}
+    for signal in signals:
+        if signal.samples and signal not in notes:
+            by_count.setdefault(signal.samples, []).append(signal)
+    if not by_count or not record_s > 0:
+        raise InputError(
+            "no_channels", "The EDF holds annotations and no signals. Upload the recording itself."
+        )
+    onsets, events = _annotations(layout, notes)
+    stored = [
+        Stored(
+            partial(_load, layout, group),
+            [_channel(signal.header) for signal in group],
+            float(f"{count / record_s:.12g}"),
+            gaps=_gaps(onsets, record_s, count),
+        )
+        for count, group in by_count.items()
+    ]
+    if raw := [s.header.label for g in by_count.values() for s in g if not _scale(s.header)]:
+        detail = f"The header gives no range for {listing(raw)}, so the stored integers were kept."
+        notices += (Notice("uncalibrated", detail),)
+    form = "bdf" if layout.word == 3 else "edf"
+    return Recording(form, load_chosen(stored, options), events, notices)
+
+
+def _channel(header: Any) -> Channel:
+    name = header.label.strip()
+    if is_trigger(name):
+        return Channel(name, None, "trigger")
+    return Channel(name, header.physical_dimension.strip().replace("Âµ", "µ") or None)
+
+
+def _scale(header: Any) -> tuple[float, float] | None:
+    """What to multiply the stored integers by, and what to add then."""
+    stored = header.digital_max - header.digital_min
+    real = header.physical_max - header.physical_min
+    if not (stored and real):
+        return None
+    return real / stored, header.physical_min - header.digital_min * real / stored
+
+
+def _load(layout: _Layout, signals: Sequence[_Signal], rows: list[int]) -> np.ndarray:
+    chosen = [signals[row] for row in rows]
+    shape = (len(rows), layout.records, chosen[0].samples)
+    check_decoded_size(8 * shape[0] * shape[1] * shape[2])
+    triggers = [is_trigger(signal.header.label.strip()) for signal in chosen]
+    # The bits of a BDF's triggers are codes, whatever range the header gives them.
+    scales = [
+        (1.0, 0.0) if trigger and layout.word == 3 else _scale(signal.header) or (1.0, 0.0)
+        for signal, trigger in zip(chosen, triggers, strict=True)
+    ]
+    data = np.empty(shape)
+    for span, block in layout.blocks():
+        for part, signal, (gain, offset) in zip(data[:, span], chosen, scales, strict=True):
+            np.multiply(_integers(layout.bytes_of(signal, block), layout.word), gain, out=part)
+            part += offset
+    return data.reshape(len(rows), -1)
+
+
+def _integers(stored: np.ndarray, word: int) -> np.ndarray:
+    if word == 2:
+        return stored.view("<i2")
+    parts = stored.view([("low", "<u2"), ("high", "i1")])
+    return np.asarray((parts["high"].astype(np.int32) << 16) | parts["low"])
+
+
+def _annotations(layout: _Layout, notes: Sequence[_Signal]) -> tuple[np.ndarray, tuple[Event, ...]]:
+    """When each record begins, and the events, both counted from the first sample."""
+    onsets = np.full(layout.records if notes else 0, np.nan)
+    found: list[tuple[float, float, str]] = []
+    for span, block in layout.blocks() if notes else ():
+        for signal in notes:
+            for record, text in enumerate(layout.bytes_of(signal, block), span.start):
+                for at, (onset, length, texts) in enumerate(_ANNOTATION.findall(text.tobytes())):
+                    if not at and signal is notes[0]:
+                        onsets[record] = float(onset)
+                    for label in filter(None, texts.split(b"\x14")):
+                        found.append(
+                            (float(onset), float(length or 0), label.decode(errors="replace"))
+                        )
+        check_part_count(len(found), "annotations", MAX_EVENTS)
+    first = float(np.nan_to_num(onsets[:1]).sum())
+    events = (
+        Event(round(onset - first, 9), label, side_of(label), length)
+        for onset, length, label in sorted(found, key=lambda item: item[0])
+    )
+    return onsets - first, tuple(events)
+
+
+def _gaps(onsets: np.ndarray, record_s: float, count: int) -> tuple[Gap, ...]:
+    """An EDF+D skips time between records."""
+    lost = np.rint((np.diff(onsets) / record_s - 1) * count)
+    return tuple(Gap(int(at + 1) * count, int(lost[at])) for at in np.flatnonzero(lost >= 1))

@@ -1,0 +1,43 @@
+"""MATLAB's .mat: one array of samples, at any depth of structs and cells."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sigfactor.readers.choose import choose_channels
+from sigfactor.readers.damage import reading
+from sigfactor.readers.matlab import eeglab
+from sigfactor.readers.matlab.tree import Node, open_tree
+from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.variables import Variable, recording_from_variables
+from sigfactor.recording import Recording
+
+
+def matches(head: bytes) -> bool:
+    return head[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI")
+
+
+def read(path: Path, options: ReadOptions, samples: Path | None = None) -> Recording:
+    """`samples` is the .fdt that came in one zip with an EEGLAB .set."""
+    with reading("a .mat"), open_tree(path) as tree:
+        if not options.variable and (dataset := eeglab.dataset_in(tree)):
+            return eeglab.read(dataset, samples, options)
+        variables = dict(_flattened(tree, ""))
+        return choose_channels(recording_from_variables("mat", variables, options), options)
+
+
+def _flattened(node: Node, path: str) -> Iterator[tuple[str, Variable]]:
+    """Each array under its dotted path. Cells and arrays of structs count from 0."""
+    if isinstance(node, Variable):
+        yield path, node
+    elif isinstance(node, list) and (texts := _texts(node)):
+        yield path, Variable.of(np.array(texts))
+    else:
+        for key, item in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from _flattened(item, f"{path}.{key}" if path else str(key))
+
+
+def _texts(cells: list[Node]) -> list[str]:
+    texts = [c for c in cells if isinstance(c, Variable) and c.dtype.kind == "U" and c.size == 1]
+    return [str(text.load().item())[:256] for text in texts] if len(texts) == len(cells) else []

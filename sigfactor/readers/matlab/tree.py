@@ -1,0 +1,155 @@
+"""A .mat as nested structs, cells and arrays. Large arrays stay in the file until asked for."""
+
+import math
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from sigfactor.readers import limits
+from sigfactor.readers.damage import damaged
+from sigfactor.readers.variables import Variable
+
+Struct = dict[str, "Node"]
+Node = Struct | list["Node"] | Variable
+
+_HEADER_BYTES = 128
+_COMPRESSED = 15
+_LAZY_SIZE = 2**16
+_TYPES = {"double": "f8", "single": "f4", "logical": "?"} | {
+    name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")
+}
+_OBJECT = Variable.of(np.array("object"))  # listed, but never taken for samples
+
+
+@contextmanager
+def open_tree(path: Path) -> Iterator[Struct]:
+    with path.open("rb") as file:
+        head = file.read(_HEADER_BYTES)
+        if head[124:126] not in (b"\0\2", b"\2\0"):
+            yield _version_5(file, "<" if head[126:] == b"IM" else ">", path.stat().st_size)
+            return
+        import h5py
+
+        # Given a stream, HDF5 knows no folder in which to look for other files.
+        with h5py.File(file, "r") as root:
+            yield _Hdf5(root, path.stat().st_size).fields(root, 0)
+
+
+def _version_5(file: IO[bytes], order: str, file_size: int) -> Struct:
+    from scipy.io import loadmat, whosmat
+
+    def load(name: str) -> np.ndarray:
+        return np.asarray(loadmat(file, variable_names=[name], squeeze_me=True)[name])
+
+    limits.check_declared_size(sum(_sizes(file, order, file_size)), file_size)
+    file.seek(0)
+    listed = [entry for entry in whosmat(file) if not entry[0].startswith("__")]
+    lazy = {
+        name: Variable(_squeezed(shape), np.dtype(_TYPES[kind]), partial(load, name))
+        for name, shape, kind in listed
+        if kind in _TYPES and math.prod(shape) > _LAZY_SIZE
+    }
+    small = [name for name, _, _ in listed if name not in lazy]
+    values = loadmat(file, variable_names=small, simplify_cells=True) if small else {}
+    return {name: lazy.get(name) or _node(values[name], 1) for name, _, _ in listed}
+
+
+def _sizes(file: IO[bytes], order: str, file_size: int) -> Iterator[int]:
+    """What each variable takes once inflated, its structs included, from its opening tag."""
+    at, count = _HEADER_BYTES, 0
+    while at + 8 <= file_size:
+        limits.check_part_count(count := count + 1, "variables")
+        file.seek(at)
+        kind, size = struct.unpack(f"{order}II", file.read(8))
+        at += 8 + size
+        if at > file_size:
+            raise damaged("a .mat", f"it is cut off {at - file_size:,} bytes short of its end")
+        if kind == _COMPRESSED:
+            size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(file.read(1024), 8))[
+                1
+            ]
+        yield size
+
+
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(length for length in shape if length != 1)
+
+
+def _node(value: Any, depth: int) -> Node:
+    limits.check_nesting(depth)
+    if fields := getattr(value, "_fieldnames", None):  # a struct in a cell
+        value = {name: getattr(value, name) for name in fields}
+    if isinstance(value, dict):
+        return {name: _node(item, depth + 1) for name, item in value.items()}
+    if isinstance(value, list) or (type(value) is np.ndarray and value.dtype == object):
+        items = value if isinstance(value, list) else value.ravel(order="F")
+        return [_node(item, depth + 1) for item in items]
+    plain = type(value) is np.ndarray or isinstance(value, str | int | float | complex | np.generic)
+    return Variable.of(np.asarray(value)) if plain else _OBJECT
+
+
+class _Hdf5:
+    """Version 7.3. Links, and datasets stored elsewhere, are never followed."""
+
+    def __init__(self, root: Any, file_size: int) -> None:
+        self._root = root
+        self._file_size = file_size
+        self._visits = 0
+        self._text_size = 0
+
+    def fields(self, group: Any, depth: int) -> Struct:
+        import h5py
+
+        names = [name for name in group if not name.startswith("#")]
+        if not all(isinstance(group.get(name, getlink=True), h5py.HardLink) for name in names):
+            raise damaged("a .mat", "it holds links, which MATLAB never writes")
+        return {name: self._node(group[name], depth + 1) for name in names}
+
+    def _node(self, item: Any, depth: int) -> Node:
+        limits.check_nesting(depth)
+        self._visits += 1
+        limits.check_part_count(self._visits, "arrays and cells", limits.MAX_MAT_CELLS)
+        kind = item.attrs.get("MATLAB_class", b"")
+        kind = kind.decode() if isinstance(kind, bytes) else str(kind)
+        if not hasattr(item, "dtype"):
+            return self._struct(item, depth) if kind in ("struct", "") else _OBJECT
+        if item.external or item.is_virtual:
+            raise damaged("a .mat", "it keeps its arrays in other files, which are never opened")
+        if "MATLAB_empty" in item.attrs:
+            return Variable.of(np.empty(0))
+        if item.dtype == object:
+            limits.check_part_count(item.size, "arrays and cells", limits.MAX_MAT_CELLS)
+            return [self._node(self._root[at], depth + 1) for at in item[()].ravel()]
+        if kind == "char":
+            self._text_size += item.nbytes
+            limits.check_declared_size(self._text_size, self._file_size)
+            rows = np.atleast_2d(item[()].T).astype("<u2")
+            texts = [row.tobytes().decode("utf-16-le", "replace") for row in rows]
+            return Variable.of(np.squeeze(texts))
+        if kind and kind not in _TYPES:
+            return _OBJECT
+        dtype = np.dtype(complex) if item.dtype.names else item.dtype
+        return Variable(_squeezed(item.shape[::-1]), dtype, partial(self._load, item))
+
+    def _struct(self, group: Any, depth: int) -> Node:
+        """An array of structs is stored as one struct of classless cells."""
+        fields = self.fields(group, depth)
+        columns = [
+            cells
+            for name, cells in fields.items()
+            if isinstance(cells, list) and "MATLAB_class" not in group[name].attrs
+        ]
+        if not columns or len(columns) < len(fields):
+            return fields
+        return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def _load(self, dataset: Any) -> np.ndarray:
+        limits.check_declared_size(dataset.nbytes, self._file_size)
+        values = dataset[()]
+        return np.squeeze(values["real"] + 1j * values["imag"] if values.dtype.names else values).T
