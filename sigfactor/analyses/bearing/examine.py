@@ -1,0 +1,264 @@
+"""Looks in one sensor's envelopes for the parts of the bearings on one shaft."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from sigfactor.analyses.bearing.bursts import find_bursts
+from sigfactor.analyses.bearing.kinematics import Target
+from sigfactor.analyses.bearing.scoring import (
+    FAULT,
+    NOISE,
+    SLIP,
+    SUSPECT,
+    Comb,
+    Spectra,
+    harmonics_of,
+    hum_of,
+    locate,
+    resolution,
+)
+from sigfactor.analyses.bearing.spec import BearingSpec
+from sigfactor.analyses.bearing.speed import Shaft
+from sigfactor.analyses.bearing.views import Views
+from sigfactor.dsp.vibration.lines import HARMONICS, Lines, line_spectra, near_multiples
+
+USUAL_SHAFT_HZ = 30.0  # sets the scale of the search when no speed is known
+_USUAL_ORDER = 5.0
+_ANY_ORDER = 15.0
+_MOST_FAULTS = 3
+_FURTHER_FAULT = 1.7  # taking out the first fault also takes out many of the next one's rivals
+_MOST_REPETITIONS = 3
+_FEWEST_CYCLES = 8
+_MOTOR_SLIP = 0.04
+_DRIVE_SUPPORT = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    views: Views
+    spectra: Spectra
+    scores: list[Comb]  # of each part
+    faults: list[Comb]
+    suspects: list[Comb]  # the best first
+    repetitions: list[Comb]  # what is left
+    misplaced: Comb | None  # would be a fault at a speed that nothing rules out
+
+
+def top_hz(shaft_hz: float | None, targets: Sequence[Target]) -> float:
+    """The highest line that the search reads: a sideband of the last harmonic."""
+    return (shaft_hz or USUAL_SHAFT_HZ) * ((HARMONICS + 0.6) * _highest_order(targets) + 2)
+
+
+def examine(
+    views: Views, shaft: Shaft | None, ratio: float, targets: Sequence[Target], spec: BearingSpec
+) -> Findings:
+    lines, shaft_hz = views.lines, shaft.hz * ratio if shaft else None
+    scale_hz = shaft_hz or USUAL_SHAFT_HZ
+    races = [target.order for target in targets if target.type != "cage"] or [_USUAL_ORDER]
+    rival_range = 0.6 * min(races) * scale_hz, 1.15 * max(races) * scale_hz
+    ignored = _ignored(lines, shaft, spec)
+    known = ignored | _shaft_lines(lines, shaft, spec)
+    hum = None
+    if shaft and targets:
+        hum = hum_of(lines.replaced(known, 1), spec.mains_hz, shaft.spread)
+    spectra = Spectra.of(lines, known, hum, shaft_hz, resolution(lines, scale_hz), rival_range)
+
+    @cache
+    def bare() -> Spectra:
+        """With the shaft's harmonics left in."""
+        return Spectra.of(lines, ignored, hum, shaft_hz, spectra.resolution_hz, rival_range)
+
+    scores: list[Comb] = []
+    faults: list[Comb] = []
+    suspects: list[Comb] = []
+    rest, misplaced = spectra, None
+    if shaft and targets:
+        scores = [_unless_drive(spectra.score(target), shaft) for target in targets]
+        bursts = _bursts(views, known, shaft, targets, spec)
+        faults, rest = _faults(spectra, scores, bursts, shaft)
+        if not faults:
+            suspects = [found for found in (*scores, *bursts) if _is_suspect(found)]
+            suspects += _under_hum(spectra, targets) if hum is not None else []
+            suspects += _under_shaft(bare, targets)
+            suspects.sort(key=lambda found: -found.score)
+        if shaft.doubt > SLIP and faults:
+            misplaced = _misnamed(faults[0], targets, shaft)
+        elif shaft.doubt > SLIP:
+            misplaced = _misplaced(bare(), targets, shaft)
+        scores = [
+            max((c for c in (*scores, *bursts) if c.target is t), key=_merit) for t in targets
+        ]
+    highest_hz = 1.3 * scale_hz * _highest_order(targets)
+    repetitions = _repetitions(rest, shaft, highest_hz)
+    for found in scores if shaft and not faults else ():
+        # A clear comb at a part's rate is not unexplained, though it lacks that part's sidebands.
+        same = [r for r in repetitions if r.score >= FAULT and abs(r.hz / found.hz - 1) < SLIP / 4]
+        if same and not found.doubt:
+            repetitions.remove(same[0])
+            suspects += [] if found in suspects else [found]
+    return Findings(views, spectra, scores, faults, suspects, repetitions, misplaced)
+
+
+def _highest_order(targets: Sequence[Target]) -> float:
+    return max(_USUAL_ORDER, *(target.order for target in targets)) if targets else _ANY_ORDER
+
+
+def _ignored(lines: Lines, shaft: Shaft | None, spec: BearingSpec) -> np.ndarray:
+    rates = [(hz, shaft.spread if shaft else 0.0) for hz in spec.ignore_hz]
+    rates += [(order * shaft.hz, 0.0) for order in spec.ignore_orders if shaft]
+    ignored = np.zeros(lines.values.shape[1], bool)
+    for hz, spread in rates:
+        if hz < lines.hertz[-1]:
+            ignored |= harmonics_of(lines, locate(lines, hz, spec.ignore_tolerance), spread)
+    return ignored
+
+
+def _shaft_lines(lines: Lines, shaft: Shaft | None, spec: BearingSpec) -> np.ndarray:
+    known = np.zeros(lines.values.shape[1], bool)
+    for ratio in {1.0, *(bearing.ratio for bearing in spec.bearings or ())} if shaft else ():
+        assert shaft
+        known |= harmonics_of(lines, ratio * shaft.hz)
+    return known
+
+
+def _merit(found: Comb) -> float:
+    """Between parts of nearly one rate, the sidebands decide."""
+    return found.score + 0.1 * (found.sidebands - NOISE)
+
+
+def _is_suspect(found: Comb) -> bool:
+    return found.score >= (SUSPECT if found.doubt is None else FAULT)
+
+
+def _faults(
+    spectra: Spectra, scores: list[Comb], bursts: list[Comb], shaft: Shaft
+) -> tuple[list[Comb], Spectra]:
+    """Each fault must still show once those before it are taken out, with their sidebands."""
+    faults: list[Comb] = []
+    while len(faults) < _MOST_FAULTS:
+        least = _FURTHER_FAULT if faults else FAULT
+        sharp = [found for found in scores if found.is_fault and found.score >= least]
+        rolling = [found for found in sharp if found.target and found.target.type != "cage"]
+        broad = [
+            found
+            for found in bursts
+            if found.is_fault
+            and all(f.target is not found.target for f in faults)
+            and all(not near_multiples(np.array(found.hz), f.hz, 0.15 * f.hz) for f in faults)
+        ]
+        # The cage carries every other fault round with it, so its rate counts only alone.
+        candidates = rolling or broad or ([] if faults else sharp)
+        if not candidates:
+            break
+        best = max(candidates, key=_merit)
+        faults.append(best)
+        assert best.target
+        assert spectra.shaft_hz
+        spacings = [spectra.shaft_hz * order for order in (1.0, best.target.modulation) if order]
+        spectra = spectra.without(best.hz, spacings)
+        scores = [
+            _unless_drive(spectra.score(found.target), shaft)
+            for found in scores
+            if found.target and found.target is not best.target and found.strength > FAULT
+            if best.pattern == "comb"  # humps are too wide to take out
+        ]
+    return faults, spectra
+
+
+def _bursts(
+    views: Views, known: np.ndarray, shaft: Shaft, targets: Sequence[Target], spec: BearingSpec
+) -> list[Comb]:
+    found = []
+    steady_hz = [2 * hz for hz in spec.mains_hz] + spec.ignore_hz
+    steady_hz += [order * shaft.hz for order in spec.ignore_orders]
+    seconds = 0.5 / views.lines.step_hz
+    for target in targets:
+        if target.type == "ball" and views.envelopes is not None:
+            shaft_hz = shaft.hz * target.ratio
+            ball_hz = target.order * shaft_hz
+            wide = line_spectra(views.envelopes, seconds, 4 * ball_hz, ball_hz)
+            points = min(wide.values.shape[1], len(known))
+            wide = Lines(wide.values[:, :points], wide.step_hz).replaced(known[:points], NOISE)
+            found.append(find_bursts(wide, target, shaft_hz, steady_hz))
+    return [burst for burst in found if burst]
+
+
+def _unless_drive(found: Comb, shaft: Shaft) -> Comb:
+    """A motor's field turns a little ahead of its rotor, and pulls at even multiples of its rate.
+
+    A comb there is the drive's if the rest of that family shows too.
+    """
+    if found.doubt or found.score < SUSPECT or not shaft.evidence:
+        return found
+    evidence = shaft.evidence.without(harmonics_of(shaft.evidence.direct, shaft.hz))
+    for multiple in range(2, 7):
+        order = found.hz / multiple / shaft.hz
+        poles = 2 * int(order / 2)
+        if poles and order / poles <= 1 + _MOTOR_SLIP:
+            rates = found.hz / multiple * np.linspace(0.999, 1.001, 9)
+            if evidence.support(rates).max() >= _DRIVE_SUPPORT:
+                return replace(found, doubt="fault_or_drive")
+    return found
+
+
+def _under_hum(spectra: Spectra, targets: Sequence[Target]) -> list[Comb]:
+    unmasked = (spectra.with_hum().score(target) for target in targets)
+    return [replace(found, doubt="fault_or_mains") for found in unmasked if found.is_fault]
+
+
+def _under_shaft(bare: Callable[[], Spectra], targets: Sequence[Target]) -> list[Comb]:
+    """Combs that the shaft's mask hides, where the harmonics between them are far weaker."""
+    unmasked = (bare().score(target) for target in targets if is_near_whole(target))
+    return [replace(found, doubt="fault_or_shaft") for found in unmasked if found.is_fault]
+
+
+def is_near_whole(target: Target) -> bool:
+    return target.order > 1.5 and abs(target.order / round(target.order) - 1) < SLIP
+
+
+def _misnamed(fault: Comb, targets: Sequence[Target], shaft: Shaft) -> Comb | None:
+    """A moving part with no sidebands may be the fixed race, at a speed that nothing rules out."""
+    part = fault.target
+    if not part or not part.modulation or fault.sidebands >= SUSPECT or fault.pattern == "bursts":
+        return None
+    fixed = [t for t in targets if t.bearing == part.bearing and not t.modulation]
+    return fault if any(_offset(fault, t, shaft) < shaft.doubt for t in fixed) else None
+
+
+def _misplaced(bare: Spectra, targets: Sequence[Target], shaft: Shaft) -> Comb | None:
+    """A comb that would be a fault, at a speed that nothing rules out."""
+    wide = [
+        found
+        for target in targets
+        if target.type != "cage"
+        if not (found := _unless_drive(bare.score(target, shaft.doubt + SLIP), shaft)).doubt
+        if found.score >= (FAULT + SUSPECT) / 2
+        if all(_offset(found, other, shaft) > SLIP for other in targets)
+    ]
+    return max(wide, key=_merit, default=None)
+
+
+def _offset(found: Comb, target: Target, shaft: Shaft) -> float:
+    return abs(found.hz / (shaft.hz * target.ratio * target.order) - 1)
+
+
+def _repetitions(spectra: Spectra, shaft: Shaft | None, highest_hz: float) -> list[Comb]:
+    found: list[Comb] = []
+    lowest_hz = max(2 * _FEWEST_CYCLES * spectra.fine.step_hz, 8 * spectra.resolution_hz)
+    highest_hz = min(highest_hz, spectra.fine.hertz[-1] / 3)
+    for _ in range(_MOST_REPETITIONS if lowest_hz < highest_hz else 0):
+        best = spectra.search(lowest_hz, highest_hz)
+        if best.score < SUSPECT:
+            break
+        while best.doubt != "fault_or_shaft" and (slower := spectra.slower_rate(best)):
+            if slower < lowest_hz:
+                break
+            best = replace(best, hz=slower)
+        spectra = spectra.without(best.hz, [])
+        if best.doubt != "fault_or_shaft":
+            best = replace(best, doubt=None)
+            found.append(_unless_drive(best, shaft) if shaft else best)
+    return sorted(found, key=lambda comb: -comb.score)

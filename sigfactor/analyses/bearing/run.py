@@ -1,0 +1,112 @@
+"""Runs `bearing` on a recording's sensors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sigfactor.analyses.bearing import traces
+from sigfactor.analyses.bearing.diagnose import Diagnosis, diagnose
+from sigfactor.analyses.bearing.notices import cautions
+from sigfactor.analyses.bearing.report import ChannelReport, Evidence, Levels, Speed
+from sigfactor.analyses.bearing.sensors import measure, rounded, take_snapshot
+from sigfactor.analyses.bearing.spec import BearingResult, BearingSpec
+from sigfactor.analyses.bearing.speed import Shaft, settle_speed
+from sigfactor.analyses.bearing.stretch import choose_stretch
+from sigfactor.analyses.bearing.trend import compare
+from sigfactor.analyses.bearing.verdict import SEVERITY
+from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.dsp.vibration.envelopes import Carrier
+from sigfactor.errors import Notice
+from sigfactor.reports.exports import Table
+
+_VERDICT_COLUMNS = ("grade", "type", "bearing", "score", "reason")
+_LEVEL_COLUMNS = tuple(name for name in Levels.model_fields if name != "velocity_band_hz")
+
+
+def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
+    notices: list[Notice] = []
+    snapshot = take_snapshot(inputs.recordings[0], spec, inputs.chosen_channels, notices)
+    sensors, rate_hz = snapshot.sensors, snapshot.rate_hz
+    stretch = choose_stretch(snapshot, spec, notices)
+    carriers = [Carrier.of(sensor.x[stretch.samples], rate_hz) for sensor in sensors]
+    shaft = None if stretch.obstacle else settle_speed(carriers, spec, stretch.turns)
+    shaft_hz = rounded(shaft.hz) if shaft else None
+
+    diagnoses, channels = [], []
+    for sensor, carrier in zip(sensors, carriers, strict=True):
+        progress((len(channels) + 0.3) / (len(sensors) + 0.3))
+        found = diagnose(sensor, carrier, stretch, shaft, spec)
+        levels = measure(sensor, rate_hz, shaft_hz, spec)
+        diagnoses.append(found)
+        channels.append(
+            ChannelReport(
+                name=sensor.name, verdict=found.verdict, levels=levels, scores=found.scores
+            )
+        )
+    worst = max(range(len(sensors)), key=lambda i: _gravity(diagnoses[i]))
+
+    result = BearingResult(
+        verdict=diagnoses[worst].verdict,
+        shaft_hz=shaft_hz,
+        speed=_speed(shaft, spec, stretch.seconds) if shaft else None,
+        channel=sensors[worst].name,
+        levels=channels[worst].levels,
+        evidence=_evidence(diagnoses[worst], diagnoses),
+        repetitions=diagnoses[worst].repetitions,
+        bands=diagnoses[worst].bands,
+        channels=channels,
+        trend=None,
+        rate_hz=rate_hz,
+        analysed_s=(round(stretch.start_s, 6), round(stretch.start_s + stretch.seconds, 6)),
+    )
+    notices += cautions(spec, shaft, channels, result.evidence)
+    if inputs.references:
+        trend = compare(result, inputs.measured_at, inputs.references, spec, notices)
+        result = result.model_copy(update={"trend": trend})
+
+    arrays = {
+        "channels": np.array([result.channel], np.str_),
+        **traces.waveform(sensors[worst], rate_hz, snapshot.start_s),
+        **traces.spectrum(carriers[worst], sensors[worst].rms),
+        **(traces.speed(shaft, stretch.start_s, stretch.seconds) if shaft else {}),
+        **diagnoses[worst].arrays,
+    }
+    return Outcome(result, arrays, {"channels": _table(channels)}, notices)
+
+
+def _gravity(found: Diagnosis) -> tuple[int, float]:
+    if not found.verdict:
+        return 0, max((rate.score for rate in found.repetitions), default=0)
+    return SEVERITY[found.verdict.grade], found.verdict.score or 0
+
+
+def _speed(shaft: Shaft, spec: BearingSpec, seconds: float) -> Speed:
+    speeds = traces.speed(shaft, 0, seconds)["speed_hz"]
+    return Speed(
+        source=shaft.source,
+        stated_hz=spec.stated_hz,
+        tracked=shaft.angle is not None,
+        min_hz=rounded(speeds.min()),
+        max_hz=rounded(speeds.max()),
+        revolutions=rounded(shaft.hz * seconds),
+    )
+
+
+def _evidence(worst: Diagnosis, diagnoses: Sequence[Diagnosis]) -> list[Evidence]:
+    others = [found for d in diagnoses for found in d.evidence if found.grade == "fault"]
+    parts: dict[tuple[str | None, str], Evidence] = {}
+    for found in (*worst.evidence[:1], *sorted(others, key=lambda found: -found.score)):
+        parts.setdefault((found.bearing, found.type), found)
+    return list(parts.values())
+
+
+def _table(channels: Sequence[ChannelReport]) -> Table:
+    rows = [
+        [
+            channel.name,
+            *(getattr(channel.verdict, name, None) for name in _VERDICT_COLUMNS),
+            *(getattr(channel.levels, name) for name in _LEVEL_COLUMNS),
+        ]
+        for channel in channels
+    ]
+    return Table(["channel", *_VERDICT_COLUMNS, *_LEVEL_COLUMNS], rows)

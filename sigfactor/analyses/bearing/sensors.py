@@ -1,0 +1,208 @@
+"""Picks a recording's vibration channels, checks them and measures their levels."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.analyses.bearing.report import Levels, Zone
+from sigfactor.analyses.bearing.spec import BearingSpec, MachineClass
+from sigfactor.dsp.vibration.levels import band_rms, standardise
+from sigfactor.errors import InputError, Notice, listing
+from sigfactor.recording import Channel, Recording, Stream
+
+_MOST_CHANNELS = 32
+_FEWEST_SAMPLES = 16
+_NOT_VIBRATION = re.compile(
+    r"(?<![a-z])(tach|keyphas|rpm|speed|temp|trigger|torque|current)", re.IGNORECASE
+)
+_CLIPPED_SHARE = 0.005
+
+# Each unit in mm/s² or mm/s.
+_ACCELERATIONS = {
+    "g": 9806.65,
+    "gs": 9806.65,
+    "mg": 9.80665,
+    "m/s2": 1000.0,
+    "cm/s2": 10.0,
+    "mm/s2": 1.0,
+    "in/s2": 25.4,
+    "ft/s2": 304.8,
+}
+_VELOCITIES = {"m/s": 1000.0, "cm/s": 10.0, "mm/s": 1.0, "um/s": 1e-3, "in/s": 25.4, "ips": 25.4}
+_VELOCITY_TOP_HZ = 1000.0
+_ZONE_LIMITS: dict[MachineClass, tuple[float, float, float]] = {
+    "medium_rigid": (1.4, 2.8, 4.5),
+    "medium_flexible": (2.3, 4.5, 7.1),
+    "large_rigid": (2.3, 4.5, 7.1),
+    "large_flexible": (3.5, 7.1, 11.0),
+}
+_ZONES: tuple[Zone, ...] = ("A", "B", "C", "D")
+
+
+@dataclass(frozen=True, slots=True)
+class Sensor:
+    name: str
+    unit: str | None
+    x: np.ndarray  # zero mean and unit variance
+    rms: float
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    sensors: list[Sensor]
+    rate_hz: float
+    start_s: float
+    tachometer: Stream | None  # with that one channel
+
+
+def take_snapshot(
+    recording: Recording, spec: BearingSpec, chosen: bool, notices: list[Notice]
+) -> Snapshot:
+    tachometer = _tachometer(recording, spec.tachometer.channel) if spec.tachometer else None
+    stream = _vibration(recording, tachometer, chosen, notices)
+    rate_hz = stream.require_rate()
+    if len(stream.channels) > _MOST_CHANNELS:
+        raise InputError(
+            "too_many_channels",
+            f"The recording has {len(stream.channels)} channels, and a job takes at most "
+            f"{_MOST_CHANNELS}. Pick the sensors with the reading option channels.",
+        )
+    stretch = max(stream.stretches(), key=lambda part: part.stop - part.start)
+    data = stream.data[:, stretch]
+    if data.shape[1] < _FEWEST_SAMPLES:
+        raise InputError(
+            "too_few_samples",
+            f"The recording has only {data.shape[1]} samples in a row. Send the waveform, a "
+            "second or more of it, and not levels that were computed from it.",
+        )
+    start_s = stream.start_s
+    if stream.gaps:
+        start_s = float(stream.times_s()[stretch.start])
+        notices.append(
+            Notice(
+                "longest_stretch_used",
+                f"The recording has gaps in time, so only its longest stretch was used: "
+                f"{data.shape[1] / rate_hz:.4g} s from {start_s:g} s.",
+            )
+        )
+    return Snapshot(_sensors(stream.channels, data, notices), rate_hz, start_s, tachometer)
+
+
+def measure(sensor: Sensor, rate_hz: float, shaft_hz: float | None, spec: BearingSpec) -> Levels:
+    squares = np.square(sensor.x)
+    crest = float(np.sqrt(squares.max()))
+    unit = re.sub(r"[\s^*()\[\]']", "", (sensor.unit or "").lower())
+    unit = unit.replace("²", "2").replace("sec", "s").replace("/s/s", "/s2").replace("s-2", "/s2")
+    factor = _ACCELERATIONS.get(unit) or _VELOCITIES.get(unit)
+    low_hz = 2.0 if shaft_hz and shaft_hz < 10 else 10.0
+    high_hz = min(_VELOCITY_TOP_HZ, rate_hz / 2)
+    velocity, band, zone = None, None, None
+    if factor and high_hz > low_hz and low_hz * len(sensor.x) >= 2 * rate_hz:
+        share = band_rms(sensor.x, rate_hz, low_hz, high_hz, integrate=unit in _ACCELERATIONS)
+        velocity, band = rounded(share * sensor.rms * factor), (low_hz, high_hz)
+        if spec.machine_class and high_hz == _VELOCITY_TOP_HZ:
+            zone = _ZONES[int(np.searchsorted(_ZONE_LIMITS[spec.machine_class], velocity))]
+    return Levels(
+        unit=sensor.unit,
+        rms=rounded(sensor.rms),
+        peak=rounded(crest * sensor.rms),
+        crest_factor=rounded(crest),
+        kurtosis=rounded(np.square(squares).mean(dtype=float)),
+        velocity_rms_mm_s=velocity,
+        velocity_band_hz=band,
+        zone=zone,
+    )
+
+
+def rounded(value: float) -> float:
+    return float(f"{value:.5g}")
+
+
+def _tachometer(recording: Recording, name: str) -> Stream:
+    for stream in recording.streams:
+        for row, known in enumerate(stream.names):
+            if known.casefold() == name.casefold():
+                _require_finite(known, stream.data[row])
+                return stream.take([row])
+    names = [known for stream in recording.streams for known in stream.names]
+    raise InputError(
+        "tachometer_not_found",
+        f"No channel is named {name}. The channels are {listing(names)}. If you pick channels "
+        "with the reading option, pick the tachometer too.",
+    )
+
+
+def _vibration(
+    recording: Recording, tachometer: Stream | None, chosen: bool, notices: list[Notice]
+) -> Stream:
+    pulses = tachometer.names if tachometer else []
+    channels = [c for s in recording.streams for c in s.channels if c.name not in pulses]
+    if not channels:
+        raise InputError(
+            "no_vibration_channel", "The tachometer is the only channel. Send a sensor's with it."
+        )
+    others = [c.name for c in channels if not chosen and (c.kind or _NOT_VIBRATION.search(c.name))]
+    if len(others) == len(channels):
+        others = []
+    if others:
+        notices.append(
+            Notice(
+                "not_vibration",
+                f"Left out, since by their names they are no vibration: {listing(others)}. To "
+                "analyse one, pick it with the reading option channels; for a tachometer, name "
+                "it in the spec.",
+            )
+        )
+    left_out = {*pulses, *others}
+    kept = (
+        stream.take([row for row, name in enumerate(stream.names) if name not in left_out])
+        for stream in recording.streams
+    )
+    return Recording(recording.format, tuple(s for s in kept if s.channels)).stream()
+
+
+def _sensors(
+    channels: tuple[Channel, ...], data: np.ndarray, notices: list[Notice]
+) -> list[Sensor]:
+    sensors, constant, clipped = [], [], []
+    for channel, x in zip(channels, data, strict=True):
+        _require_finite(channel.name, x)
+        low, high = x.min(), x.max()
+        if float(high) - float(low) < 1e-100:
+            constant.append(channel.name)
+            continue
+        if np.count_nonzero((x == low) | (x == high)) > 2 + _CLIPPED_SHARE * len(x):
+            clipped.append(channel.name)
+        scaled = standardise(x)
+        sensors.append(Sensor(channel.name, channel.unit, scaled.x, scaled.rms))
+    if not sensors:
+        raise InputError(
+            "constant_signal",
+            f"Every sample of {listing(constant)} is the same. Even a stopped machine gives "
+            "noise, so check the sensor, its cable and the channel that was picked.",
+        )
+    if constant:
+        notices.append(
+            Notice("dead_sensor", f"Left out, since it never changes: {listing(constant)}.")
+        )
+    if clipped:
+        notices.append(
+            Notice(
+                "sensor_overloaded",
+                f"Many samples of {listing(clipped)} lie at its two extremes, as when a sensor "
+                "overloads. The levels may read too low. Use a wider input range.",
+            )
+        )
+    return sensors
+
+
+def _require_finite(name: str, x: np.ndarray) -> None:
+    usable = np.abs(x) < min(1e100, float(np.finfo(x.dtype).max))
+    if not usable.all():
+        raise InputError(
+            "missing_samples",
+            f"{name} has {np.count_nonzero(~usable)} samples that are NaN, infinite or beyond "
+            f"any sensor, the first at sample {usable.argmin()}. Send a whole snapshot, or read "
+            "a whole part with start_s and end_s.",
+        )

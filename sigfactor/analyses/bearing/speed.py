@@ -1,0 +1,185 @@
+"""Settles the shaft's speed from what was stated, the shaft's own lines and a tachometer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sigfactor.analyses.bearing.kinematics import Target
+from sigfactor.analyses.bearing.report import Reason, SpeedSource
+from sigfactor.analyses.bearing.spec import BearingSpec
+from sigfactor.dsp.vibration.envelopes import Carrier
+from sigfactor.dsp.vibration.shaft import Evidence, Family, Survey, speed_spread
+from sigfactor.errors import InputError
+
+FEWEST_TO_LOOK = 8  # revolutions; below this the shaft's own lines hide most of the spectrum
+_FEWEST_TO_TRACK = 24
+_SURVEY_ORDERS = 32
+_CLOSE = 0.03  # a motor's slip: a speed this near is the one that was meant
+_CONFIRMS = 4.0  # the support of a family that is no chance
+_CONTRADICTS = 6.0
+_OTHER_SPEEDS = (0.3, 3.2)  # times the stated one: wrong poles, pulleys or units
+_SUSPICIOUS_HZ, _ABSURD_HZ = 120.0, 400.0
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    """Why a recording cannot tell."""
+
+    reason: Reason
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Shaft:
+    hz: float
+    source: SpeedSource
+    angle: np.ndarray | None = None  # from 0 to 1 at even steps of time; None if steady
+    doubt: float = 0.0  # how far off `hz` may be, as a share, where nothing confirms it
+    evidence: Evidence | None = None
+    obstacle: Obstacle | None = None
+
+    @property
+    def spread(self) -> float:
+        return 0.0 if self.angle is None else speed_spread(self.angle)
+
+
+def settle_speed(
+    carriers: Sequence[Carrier], spec: BearingSpec, turns: np.ndarray | None
+) -> Shaft | None:
+    """`turns` is the tachometer's count at even steps of the analysed stretch."""
+    seconds = carriers[0].seconds
+    if turns is not None:
+        return _from_tachometer(carriers, spec, turns)
+    stated = spec.stated_hz
+    if stated == 0:
+        return Shaft(0.0, "stated", obstacle=Obstacle("stopped", "The stated speed is 0."))
+    if stated:
+        low, high = stated / (1 + spec.speed_tolerance), stated / (1 - spec.speed_tolerance)
+    elif spec.range_hz:
+        low, high = spec.range_hz
+    else:
+        return None
+    guess = Shaft(stated or (low * high) ** 0.5, "stated", doubt=(high / low) ** 0.5 - 1)
+    if high * seconds < FEWEST_TO_LOOK:
+        return guess
+
+    survey = Survey.of(carriers, _SURVEY_ORDERS * high, spec.mains_hz)
+    if spec.shaft_rpm is None and spec.shaft_rpm_min is None and spec.speed_tolerance:
+        _refuse_rpm(survey, low, high, spec.targets(), carriers[0].nyquist_hz)
+    if 4 * guess.hz > survey.top_hz:
+        return guess
+    varies = spec.order_tracking and guess.hz * seconds >= _FEWEST_TO_TRACK
+    angle = survey.track(guess.hz) if varies else None
+    evidence = survey.evidence(guess.hz, angle)
+    guess = replace(guess, angle=angle, evidence=evidence)
+    if stated:
+        return _near_stated(guess, evidence, low, high, spec)
+    return _in_range(guess, evidence, low, high)
+
+
+def _from_tachometer(carriers: Sequence[Carrier], spec: BearingSpec, turns: np.ndarray) -> Shaft:
+    made = float(turns[-1] - turns[0])
+    shaft = Shaft(made / carriers[0].seconds, "tachometer")
+    if made < FEWEST_TO_LOOK:
+        return shaft
+    angle = (turns - turns[0]) / made
+    if spec.order_tracking and speed_spread(angle) > 0.001:
+        shaft = replace(shaft, angle=angle)
+    stated = spec.range_hz or (spec.stated_hz, spec.stated_hz)
+    margin = 1 + max(spec.speed_tolerance, _CLOSE) + speed_spread(angle)
+    if stated[0] and stated[1] and not stated[0] / margin <= shaft.hz <= stated[1] * margin:
+        detail = (
+            f"The tachometer gives {shaft.hz:.4g} Hz, which is not the stated speed. Check "
+            "pulses_per_rev, or leave the speed out."
+        )
+        return replace(shaft, obstacle=Obstacle("speed_contradicted", detail))
+    survey = Survey.of(carriers, _SURVEY_ORDERS * shaft.hz, spec.mains_hz)
+    return replace(shaft, evidence=survey.evidence(shaft.hz, shaft.angle))
+
+
+def _near_stated(
+    guess: Shaft, evidence: Evidence, low: float, high: float, spec: BearingSpec
+) -> Shaft:
+    if not spec.speed_tolerance:
+        return guess
+    rates = evidence.rates(low, high)
+    close = evidence.best(rates[np.abs(rates / guess.hz - 1) <= _CLOSE])
+    best = evidence.best(rates)
+    found = close if close.support >= max(_CONFIRMS, 0.7 * best.support) else best
+    if found is not close:
+        other = _other_shaft(evidence, guess.hz, low, high, spec)
+        unheard = found.support < _CONFIRMS or found.support < 0.5 * other.support
+        if unheard and other.support >= _CONTRADICTS:
+            # A motor's field pulls twice a turn, and may be all that a balanced machine shows.
+            if abs(other.hz / guess.hz / 2 - 1) <= _CLOSE:
+                return guess
+            detail = (
+                f"The signal shows a shaft at {other.hz:.4g} Hz, and none near the stated "
+                f"{guess.hz:.4g} Hz. Correct the speed; or, if that is another shaft, list it in "
+                "ignore_hz or set speed_tolerance to 0."
+            )
+            return replace(guess, obstacle=Obstacle("speed_contradicted", detail))
+    if found.support < _CONFIRMS:
+        return guess
+    return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0)
+
+
+def _other_shaft(
+    evidence: Evidence, stated: float, low: float, high: float, spec: BearingSpec
+) -> Family:
+    """The clearest family outside the range that the machine as described would not give."""
+    rates = evidence.rates(_OTHER_SPEEDS[0] * stated, _OTHER_SPEEDS[1] * stated)
+    known = [*spec.ignore_orders, *(hz / stated for hz in spec.ignore_hz)]
+    for target in spec.targets():
+        known += [target.ratio, target.ratio * target.order]
+        if target.cage:  # a damaged ball beats with the cage, as seen from either ring
+            known += [target.ratio * k * c for c in (target.cage, 1 - target.cage) for k in (1, 2)]
+            known += [target.ratio * 3 * (1 - target.cage), target.ratio * 3 * target.cage]
+    free = (rates < low) | (rates > high)
+    for order in known:
+        free &= np.abs(rates / (order * stated) - 1) > _CLOSE
+    return _fundamental(evidence, evidence.best(rates[free]), rates[free])
+
+
+def _in_range(guess: Shaft, evidence: Evidence, low: float, high: float) -> Shaft:
+    rates = evidence.rates(low, high)
+    found = _fundamental(evidence, evidence.best(rates), rates)
+    if found.support >= _CONFIRMS:
+        return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0)
+    if guess.doubt <= _CLOSE:
+        return guess
+    detail = (
+        f"The signal shows no shaft between {low:.4g} and {high:.4g} Hz. The machine may have "
+        "stopped; if not, give its speed or a tachometer."
+    )
+    return replace(guess, obstacle=Obstacle("speed_not_found", detail))
+
+
+def _fundamental(evidence: Evidence, family: Family, rates: np.ndarray) -> Family:
+    """A misaligned shaft is loudest at twice its speed, so look for lines at a part of it."""
+    for parts in (4, 3, 2):
+        slower = evidence.best(rates[np.abs(rates * parts - family.hz) <= 0.002 * family.hz])
+        if slower.support >= max(_CONFIRMS, 0.7 * family.support):
+            return slower
+    return family
+
+
+def _refuse_rpm(
+    survey: Survey, low: float, high: float, targets: Sequence[Target], nyquist_hz: float
+) -> None:
+    given = (low * high) ** 0.5
+    if given < _SUSPICIOUS_HZ:
+        return
+    slow = survey.evidence(given / 60, None)
+    as_rpm = slow.best(slow.rates(low / 60, high / 60)).support
+    as_hz = slow.best(slow.rates(min(low, nyquist_hz), min(high, nyquist_hz))).support
+    fastest = max((target.ratio * target.order for target in targets), default=5.0)
+    out_of_reach = given >= _ABSURD_HZ and fastest * given > nyquist_hz
+    if as_rpm >= max(_CONFIRMS, as_hz) or (out_of_reach and as_hz < _CONTRADICTS):
+        raise InputError(
+            "speed_looks_like_rpm",
+            f"The speed is given in Hz, but the recording fits {given:.0f} rpm and not "
+            f"{60 * given:,.0f}. Give it as shaft_rpm. If the shaft does turn so fast, "
+            "shaft_rpm says that too.",
+        )

@@ -1,0 +1,71 @@
+"""Small arrays from which a diagnosis can be drawn. Thinning keeps every peak."""
+
+import numpy as np
+
+from sigfactor.analyses.bearing.examine import Findings
+from sigfactor.analyses.bearing.sensors import Sensor
+from sigfactor.analyses.bearing.speed import Shaft
+from sigfactor.analyses.bearing.views import Factors
+from sigfactor.dsp.vibration.envelopes import Carrier
+
+_POINTS = 2048
+_BAND_POINTS = 1024
+
+
+def waveform(sensor: Sensor, rate_hz: float, start_s: float) -> dict[str, np.ndarray]:
+    starts = _starts(len(sensor.x), _POINTS)
+    extremes = [reduce.reduceat(sensor.x, starts) for reduce in (np.minimum, np.maximum)]
+    return {
+        "waveform_s": start_s + starts / rate_hz,
+        "waveform": np.array(extremes, float) * sensor.rms,
+    }
+
+
+def spectrum(carrier: Carrier, rms: float) -> dict[str, np.ndarray]:
+    hertz, peaks = _thinned(np.abs(carrier.plain), 1 / carrier.seconds, _POINTS)
+    return {"spectrum_hz": hertz, "spectrum": peaks.astype(float) * (rms / len(carrier.plain))}
+
+
+def factors(found: Factors, rate_hz: float, start_s: float) -> dict[str, np.ndarray]:
+    return {
+        "W": found.W,
+        "H": found.H,
+        "spectrogram": found.spectrogram,
+        "spectrogram_hz": np.linspace(0, rate_hz / 2, len(found.spectrogram)),
+        "spectrogram_s": start_s + found.times_s,
+    }
+
+
+def envelopes(found: Findings, band: int) -> dict[str, np.ndarray]:
+    """Power over the noise floor, in the band of the evidence and in each NMF band."""
+    lines = found.views.lines
+    hertz, best = _thinned(found.spectra.witnesses(lines, band).values, lines.step_hz, 2 * _POINTS)
+    rows = [i for i, band in enumerate(found.views.bands) if band.source == "nmf"]
+    bands_hz, bands = _thinned(lines.values[rows], lines.step_hz, _BAND_POINTS)
+    chosen = found.views.bands[band]
+    return {
+        "envelope_hz": hertz,
+        "envelope": best,
+        "envelope_band_hz": np.array([chosen.low_hz, chosen.high_hz]),
+        "band_envelopes_hz": bands_hz,
+        "band_envelopes": bands,
+    }
+
+
+def speed(shaft: Shaft, start_s: float, seconds: float) -> dict[str, np.ndarray]:
+    angle = np.array([0.0, 1.0]) if shaft.angle is None else shaft.angle
+    steps = len(angle) - 1
+    starts = _starts(steps, _BAND_POINTS)
+    return {
+        "speed_s": start_s + (starts + 0.5) / steps * seconds,
+        "speed_hz": np.diff(angle)[starts] * steps * shaft.hz,
+    }
+
+
+def _starts(length: int, most: int) -> np.ndarray:
+    return np.arange(0, length, -(-length // most))
+
+
+def _thinned(values: np.ndarray, step_hz: float, most: int) -> tuple[np.ndarray, np.ndarray]:
+    starts = _starts(values.shape[-1], most)
+    return (starts + (starts[1] - 1) / 2) * step_hz, np.maximum.reduceat(values, starts, axis=-1)

@@ -1,0 +1,1 @@
+"""Envelope spectra of machine vibration, and what can be read from them."""

@@ -1,0 +1,70 @@
+"""The envelopes of a signal's frequency bands, all on one slow clock."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import fft
+
+from sigfactor.dsp.vibration.lines import noise_floor
+
+_DITHER = 5e-4  # without noise, whitening turns the leakage of a pure tone into lines
+_FLOOR_BLOCK_HZ = 20.0
+_TONE_CEILING = 3.0  # times the floor; noise passes it one time in twenty
+_KNEE = 2.0  # in median powers: linear below, so a knock counts for little more than an impact
+_FINEST_SPLIT = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Carrier:
+    """A signal's one-sided spectrum, at unit variance."""
+
+    plain: np.ndarray
+    whitened: np.ndarray  # the resonances divided out and the tones cut down to the noise
+    floor: np.ndarray  # the power between the tones
+    seconds: float
+
+    @classmethod
+    def of(cls, x: np.ndarray, rate_hz: float) -> Self:
+        """`x` is float32 with zero mean and unit variance, and of a length that the FFT likes."""
+        dither = np.random.default_rng(0).random(len(x), np.float32) - np.float32(0.5)
+        plain = fft.rfft(x + np.float32(_DITHER * 12**0.5) * dither)
+        seconds = len(x) / rate_hz
+        power = plain.real**2 + plain.imag**2
+        floor = noise_floor(power, max(31, round(_FLOOR_BLOCK_HZ * seconds)))
+        return cls(plain, plain / np.sqrt(np.maximum(floor, power / _TONE_CEILING)), floor, seconds)
+
+    @property
+    def nyquist_hz(self) -> float:
+        return (len(self.plain) - 1) / self.seconds
+
+
+def grid(bins: int, narrowest: float) -> list[list[slice]]:
+    """The whole spectrum, its halves, its quarters and so on. Neighbours overlap by half."""
+    levels = [[slice(0, bins)]]
+    parts = 2
+    while parts == 2 or (parts <= _FINEST_SPLIT and bins / parts >= narrowest):
+        half = bins // (2 * parts)
+        levels.append([slice(i * half, (i + 2) * half) for i in range(2 * parts - 1)])
+        parts *= 2
+    return levels
+
+
+def demodulate(bands: np.ndarray, lines: int, *, compress: bool = True) -> np.ndarray:
+    """The first `lines` Fourier coefficients of each band's squared envelope.
+
+    A row of `bands` is a slice of a one-sided spectrum. `compress` takes ln(1 + power / knee), so
+    that a few loud knocks cannot drown a train of faint impacts.
+    """
+    size = fft.next_fast_len(max(bands.shape[1], lines) + lines, real=True)
+    analytic = fft.ifft(bands, size, norm="ortho")
+    power = np.square(analytic.real)
+    power += np.square(analytic.imag)
+    sample = np.sort(power[:, :: 1 + size // 4096])
+    power /= _KNEE * sample[:, sample.shape[1] // 2, None] + np.float32(1e-30)
+    if compress:
+        power += 1
+        np.log(power, out=power)
+    coefficients: np.ndarray = fft.rfft(power, norm="forward")[:, :lines].copy()
+    coefficients[:, 0] = 0
+    return coefficients

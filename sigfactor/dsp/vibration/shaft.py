@@ -1,0 +1,193 @@
+"""Finds the speed of a shaft from its harmonics, and follows it when it varies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import fft, ndimage
+from scipy.interpolate import make_interp_spline
+
+from sigfactor.dsp.vibration.envelopes import Carrier, demodulate
+from sigfactor.dsp.vibration.lines import Lines, line_spectra, near_multiples, waves
+
+_HARMONICS = np.arange(1, 11)
+# ln(1 + z) that noise rarely passes: in one spectrum, and in the best of a few envelope spectra.
+_DIRECT_NOISE, _ENVELOPE_NOISE = 1.8, 2.2
+_MOST_PER_LINE = 3.0  # so that many lines outweigh one loud one
+_MOST_FOR_UNBALANCE = 5.0  # but a loud line at the speed itself is often all there is
+
+_PIECE_TURNS = (12, 16, 32)  # for each round of tracking
+_LARGEST_STEP = (0.04, 0.01, 0.004)  # in speed, from one piece to the next
+_LOG_STEP = 0.001
+_STEADY = 0.0015  # a change of speed that smears no line beyond the resolution in use
+_LEAST_SHARPENING = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """A rate and its harmonics."""
+
+    hz: float
+    support: float  # chance gives up to 3; a clear family 6 or more
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """How far each frequency stands out, in the signals themselves and in their envelopes."""
+
+    direct: Lines
+    envelope: Lines
+
+    def without(self, where: np.ndarray) -> "Evidence":
+        return Evidence(self.direct.replaced(where, 0), self.envelope.replaced(where, 0))
+
+    def support(self, rates_hz: np.ndarray) -> np.ndarray:
+        """The weight of each rate's harmonics, less those that one faster rate would explain.
+
+        So a fault's comb lends nothing to a speed of which it happens to be every fourth harmonic.
+        """
+        hertz = rates_hz[:, None] * _HARMONICS
+        most = np.where(_HARMONICS == 1, _MOST_FOR_UNBALANCE, _MOST_PER_LINE)
+        lines = np.minimum(self.direct.at(hertz)[0], most)
+        lines += np.minimum(self.envelope.at(hertz)[0], _MOST_PER_LINE)
+        kept = (_HARMONICS[:, None] % _HARMONICS[1:] > 0) / np.sqrt(_HARMONICS[:, None])
+        return np.asarray((lines @ kept).min(axis=1))
+
+    def rates(self, low_hz: float, high_hz: float) -> np.ndarray:
+        count = (high_hz - low_hz) / self.direct.step_hz * _HARMONICS[-1]
+        return np.linspace(low_hz, high_hz, min(2 + int(count), 200_000))
+
+    def best(self, rates_hz: np.ndarray) -> Family:
+        if not len(rates_hz):
+            return Family(0.0, 0.0)
+        support = self.support(rates_hz)
+        found = rates_hz[support.argmax()]
+        # Capped lines have flat tops, so the exact rate comes from the lines at full height.
+        near = rates_hz[np.abs(rates_hz - found) <= self.direct.step_hz]
+        hertz = near[:, None] * _HARMONICS
+        height = (self.direct.at(hertz) + self.envelope.at(hertz))[0].sum(axis=1)
+        return Family(float(near[height >= height.max() - 1e-6].mean()), float(support.max()))
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """The slow part of each signal and a few of its envelopes, where a shaft leaves its lines."""
+
+    coefficients: np.ndarray  # (signals, 7, lines): the signal itself first
+    seconds: float
+    mains_hz: Sequence[float]
+
+    @classmethod
+    def of(cls, carriers: Sequence[Carrier], top_hz: float, mains_hz: Sequence[float]) -> Self:
+        seconds, bins = carriers[0].seconds, len(carriers[0].plain)
+        lines = min(int(top_hz * seconds) + 2, bins)
+        rows = []
+        for carrier in carriers:
+            both = np.stack((carrier.plain, carrier.whitened))
+            halves = both[:, : bins // 2 * 2].reshape(4, -1)
+            slow = carrier.plain[:lines] / bins
+            rows.append(np.vstack((slow, demodulate(both, lines), demodulate(halves, lines))))
+        return cls(np.array(rows), seconds, mains_hz)
+
+    @property
+    def top_hz(self) -> float:
+        return float(self.coefficients.shape[2] / self.seconds)
+
+    def evidence(self, shaft_hz: float, angle: np.ndarray | None) -> Evidence:
+        """For a shaft near `shaft_hz`, without the lines of the mains."""
+        z = line_spectra(self._waves(angle), self.seconds, self.top_hz, shaft_hz)
+        values = z.log1p().values.reshape(*self.coefficients.shape[:2], -1)
+        direct = np.maximum(values[:, 0].max(axis=0) - _DIRECT_NOISE, 0)
+        envelope = np.maximum(values[:, 1:].max(axis=(0, 1)) - _ENVELOPE_NOISE, 0)
+        found = Evidence(Lines(direct[None], z.step_hz), Lines(envelope[None], z.step_hz))
+        return found.without(self._mains(z, 0.0)) if angle is None else found
+
+    def track(self, shaft_hz: float) -> np.ndarray | None:
+        """The shaft's angle, from 0 to 1 at even steps of time. None if it turns steadily.
+
+        Every line of a machine moves with its speed, so pieces of the record are slid over one
+        another on a logarithmic frequency axis. The result stands only if it sharpens the lines.
+        """
+        turns = shaft_hz * self.seconds
+        clock = np.linspace(0, 1, max(64, int(turns)))
+        angle: np.ndarray | None = None
+        for piece_turns, step in zip(_PIECE_TURNS, _LARGEST_STEP, strict=True):
+            share = min(piece_turns / turns, 0.4)
+            centres, shifts = self._slide(angle, share, shaft_hz, step)
+            if np.ptp(shifts) < _STEADY:
+                break
+            speed = np.exp(make_interp_spline(centres, shifts, k=1)(clock))
+            further = np.append(0, np.cumsum(speed[1:] + speed[:-1]))
+            angle = np.interp(clock if angle is None else angle, clock, further / further[-1])
+        if angle is None:
+            return None
+        spread = speed_spread(angle)
+        gain = self._sharpness(angle, shaft_hz, spread) - self._sharpness(None, shaft_hz, spread)
+        return angle if np.sort(gain)[-3:].mean() > _LEAST_SHARPENING and gain.sum() > 0 else None
+
+    def _waves(self, angle: np.ndarray | None) -> np.ndarray:
+        return waves(self.coefficients.reshape(-1, self.coefficients.shape[2]), angle)
+
+    def _mains(self, z: Lines, spread: float) -> np.ndarray:
+        hertz = z.hertz
+        width = 3 * z.step_hz + (0.001 + min(spread, 0.02)) * hertz
+        found = np.zeros(len(hertz), bool)
+        for mains_hz in self.mains_hz:
+            found |= near_multiples(hertz, mains_hz, width) & (hertz > mains_hz / 2)
+        return found
+
+    def _sharpness(self, angle: np.ndarray | None, shaft_hz: float, spread: float) -> np.ndarray:
+        z = line_spectra(self._waves(angle), self.seconds, self.top_hz, shaft_hz)
+        counted = ~self._mains(z, spread) & (z.hertz > shaft_hz / 2)
+        return np.asarray(np.log(1 + np.mean(np.square(z.values * counted, dtype=float), axis=1)))
+
+    def _slide(
+        self, angle: np.ndarray | None, share: float, shaft_hz: float, step: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The middle of each piece, and the logarithm of its relative speed."""
+        rows = self._waves(angle)
+        size = fft.next_fast_len(int(share * rows.shape[1]), real=True)
+        seconds = self.seconds * size / rows.shape[1]
+        starts = np.linspace(0, rows.shape[1] - size, int(2 * rows.shape[1] / size)).astype(int)
+        pieces = np.lib.stride_tricks.sliding_window_view(rows, size, axis=1)[:, starts]
+        z = line_spectra(pieces, seconds, self.top_hz, 4 * shaft_hz)
+        heights = np.maximum(np.log(z.values + 1) - _DIRECT_NOISE, 0).sum(axis=0)
+        flat = Lines(heights, z.step_hz)
+        heights[:, self._mains(flat, 0.0)] = 0
+
+        places = np.exp(np.arange(np.log(0.8 * shaft_hz), np.log(self.top_hz), _LOG_STEP))
+        places /= z.step_hz
+        below = np.minimum(places.astype(np.intp), heights.shape[1] - 2)
+        above = np.minimum(places - below, 1)
+        # A slow line is wide on this axis, and must not count for more on that account.
+        patterns = (heights[:, below] * (1 - above) + heights[:, below + 1] * above) * places**0.5
+        shifts = _align(patterns, round(step / _LOG_STEP)) * _LOG_STEP
+        smooth = ndimage.median_filter(shifts, 3, mode="nearest")
+        return (starts + size / 2) / rows.shape[1], smooth - smooth.mean()
+
+
+def speed_spread(angle: np.ndarray) -> float:
+    """The furthest that the speed strays from its mean, as a share of that."""
+    return float(np.abs(np.diff(angle) * (len(angle) - 1) - 1).max())
+
+
+def _align(patterns: np.ndarray, reach: int) -> np.ndarray:
+    """How far each row lies to the right of those before it, within `reach` of its neighbour."""
+    size = fft.next_fast_len(2 * patterns.shape[1], real=True)
+    spectra = fft.rfft(patterns, size)
+    turn = 2j * np.pi * np.arange(spectra.shape[1]) / size
+    template, shifts = spectra[0].copy(), [0.0]
+    moves = np.arange(-reach - 1, reach + 2)
+    reluctance = 1 - 0.2 * (moves / reach) ** 2
+    for spectrum in spectra[1:]:
+        last = round(shifts[-1])
+        match = fft.irfft(spectrum * template.conj(), size)[(last + moves) % size]
+        match = np.maximum(match, 0) + 1e-9
+        best = 1 + int((match * reluctance)[1:-1].argmax())
+        left, top, right = match[best - 1 : best + 2]
+        bend = left - 2 * top + right
+        between = np.clip((left - right) / (2 * bend), -1, 1) if bend < 0 else 0
+        shifts.append(last + moves[best] + between)
+        template += spectrum * np.exp(turn * shifts[-1])
+    return np.array(shifts)
