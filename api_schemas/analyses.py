@@ -28,3 +28,4 @@ class AnalysisView(BaseModel):
 
 class AnalysisList(BaseModel):
     items: list[AnalysisView]
+    reading_options: dict[str, Any] = Field(description="The JSON Schema of a file's options.")

@@ -8,7 +8,7 @@ from service.backend import Backend
 from service.openapi import add_body_schemas
 from service.problems import handle_errors, problems
 from service.request_scope import RequestScope
-from service.routes import account, analyses, batches, jobs, probes, signals
+from service.routes import account, analyses, batches, console, files, jobs, probes, signals
 from sigfactor import __version__
 from store.errors import Forbidden, Invalid, OverQuota, Unauthorized, Unavailable
 
@@ -29,12 +29,13 @@ def create_app(backend: Backend) -> FastAPI:
     app.state.backend = backend
     app.add_middleware(RequestScope)
     handle_errors(app)
-    for routes in (jobs, signals, batches, analyses, account):
+    for routes in (jobs, files, signals, batches, analyses, account):
         app.include_router(
             routes.router,
             dependencies=[Depends(authenticate)],
             responses=problems(Unauthorized, Forbidden, Invalid, OverQuota, Unavailable),
         )
     app.include_router(probes.router)
+    app.include_router(console.router)
     add_body_schemas(app)
     return app

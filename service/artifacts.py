@@ -11,15 +11,14 @@ from service.polling import MAX_WAIT_S, await_job
 from service.problems import Fault
 from sigfactor.errors import Notice
 from sigfactor.reports.formats import conversions
-from store.errors import Gone, Invalid, NotFound, Refusal
+from store.errors import Conflict, Gone, Invalid, NotFound, Refusal
 from store.records import JobRecord
 
 _OUR_FAULTS = ("internal_error", "storage_error", "stored_file_damaged", "worker_lost")
 
 
 async def send_artifact(store: Backend, caller: Identity, job: JobRecord, name: str) -> Response:
-    if job.expired:
-        raise Gone("artifacts_expired", "The job's artifacts have expired. Its result remains.")
+    _require_kept(job)
     stored = {item.name: item for item in job.artifacts}
     if name in stored:
         caller.note("download", [job.id])
@@ -28,6 +27,21 @@ async def send_artifact(store: Backend, caller: Identity, job: JobRecord, name: 
         offered = ", ".join([*stored, *made]) or f"none; its status is {job.status}"
         raise NotFound("not_found", f"The job has no artifact of that name. It has {offered}.")
     return await _send_export(store, caller, job, name)
+
+
+async def send_drawing(store: Backend, caller: Identity, job: JobRecord, name: str) -> Response:
+    """A report or a figure."""
+    if job.status != "succeeded":
+        raise Conflict(
+            "job_not_succeeded", f"Only a job that has succeeded has a report. This one is {job.status}."
+        )
+    _require_kept(job)
+    return await _send_export(store, caller, job, name)
+
+
+def _require_kept(job: JobRecord) -> None:
+    if job.expired:
+        raise Gone("artifacts_expired", "The job's artifacts have expired. Its result remains.")
 
 
 async def _send_export(store: Backend, caller: Identity, job: JobRecord, name: str) -> Response:

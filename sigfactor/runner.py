@@ -11,6 +11,7 @@ from sigfactor.analyses.outcome import Earlier, Outcome, Progress
 from sigfactor.catalog import ANALYSES, SPEC_ADAPTER
 from sigfactor.errors import Notice
 from sigfactor.inputs import Input, Source, gather
+from sigfactor.readers.options import ReadOptions
 
 __all__ = ["Input", "Run", "analyze"]
 
@@ -35,13 +36,16 @@ def analyze(
     *inputs: Input | Source,
     measured_at: datetime | None = None,
     progress: Progress = lambda done: None,
+    **options: Any,
 ) -> Run:
     """Run the analysis that `spec` names on files, arrays, recordings or earlier runs.
 
+    `options` are the reading options of the inputs that are no `Input`.
     Raises `pydantic.ValidationError` for a wrong spec and `InputError` for unusable data.
     """
     spec = SPEC_ADAPTER.validate_python(spec)
-    given = [item if isinstance(item, Input) else Input(item) for item in inputs]
+    shared = ReadOptions.model_validate(options)
+    given = [item if isinstance(item, Input) else Input(item, shared) for item in inputs]
     spec.check_inputs([(item.role, item.kind) for item in given])
     run = ANALYSES[spec.analysis].load()
 

@@ -11,6 +11,7 @@ from celery import bootsteps, signals
 
 from sigfactor.catalog import load_all
 from sigfactor.threads import core_count, limit_threads
+from sigfactor.versions import versions
 from store.broker import Queue
 from store.logs import configure_logs
 from workers.context import context, name_worker
@@ -24,6 +25,7 @@ def run_worker(queue: Queue, slots: int) -> None:
     """The supervisor has checked the store. This process forks, so it never touches the blobs."""
     configure_logs(f"{queue} worker")
     name_worker()
+    versions()
     load_all()  # in the main process, so that a replacement child starts warm
 
     app = context().broker.app

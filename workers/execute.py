@@ -10,7 +10,7 @@ from importlib.metadata import version
 import structlog
 from pydantic_core import to_json
 
-from sigfactor import __version__
+from sigfactor.versions import versions
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import InputError, Notice
 from sigfactor.reports.exports import File
@@ -23,9 +23,6 @@ from workers.exporting import export_file
 from workers.loading import Loader
 
 MAX_FINDINGS_IN_REDIS = 64_000  # bytes
-VERSIONS = {"sigfactor": __version__} | {
-    name: version(name) for name in ("numpy", "scipy", "numba")
-}
 
 log = structlog.get_logger()
 
@@ -119,7 +116,7 @@ class _Output:
             read_s=round(read_s, 6),
             compute_s=round(compute_s, 6),
             write_s=round(time.perf_counter() - started, 6),
-            versions=VERSIONS,
+            versions=versions(),
         )
         return {
             "progress": "1",

@@ -53,13 +53,17 @@ class Loader:
 
     def job(self, job: JobRecord) -> Earlier:
         analysis = ANALYSES[job.analysis]
+        has_arrays = job.work and any(item.name == FACTORS for item in job.work.artifacts)
         return Earlier(
             spec=analysis.spec.model_validate(job.submission.spec),
             result=analysis.result.model_validate(findings_of(job, self._blobs).result),
-            arrays=_StoredArrays(lambda: self.artifact(job, FACTORS)),
+            arrays=_StoredArrays(lambda: self.artifact(job, FACTORS)) if has_arrays else {},
             id=job.id,
             measured_at=job.time,
         )
+
+    def whole(self, job: JobRecord) -> JobRecord:
+        return job.model_copy(update={"findings": findings_of(job, self._blobs)})
 
     def artifact(self, job: JobRecord, name: str) -> Path:
         for artifact in job.artifacts:

@@ -21,6 +21,7 @@ Port = Annotated[int | None, typer.Option(help="8000 by default; 0 takes a free 
 Workers = Annotated[
     int | None, typer.Option(min=1, help="Short jobs at once; by default, the cores.")
 ]
+Companion = Annotated[list[str] | None, typer.Option(help="Once for each file, in order.")]
 
 
 class QueueName(StrEnum):
@@ -85,16 +86,70 @@ def compile_kernels() -> None:
 
 @app.command()
 def run(
-    analysis: Annotated[str, typer.Argument(help="Such as inspect, nmf or synergies.")],
-    files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)],
-    spec: Annotated[str, typer.Option(help="The analysis's parameters, as JSON.")] = "{}",
-    options: Annotated[str, typer.Option(help="Reading options, as JSON.")] = "{}",
+    analysis: Annotated[str, typer.Argument(help="Such as inspect, synergies, bearing or ica.")],
+    files: Annotated[
+        list[str], typer.Argument(help="Recordings; or earlier runs, as --out folders or job ids.")
+    ],
+    spec: Annotated[str, typer.Option(help="The analysis's parameters: JSON, or @FILE.")] = "{}",
+    options: Annotated[str, typer.Option(help="Reading options: JSON, or @FILE.")] = "{}",
+    events: Companion = None,
+    confounds: Companion = None,
+    sidecar: Companion = None,
+    mask: Annotated[str | None, typer.Option(help="A brain mask.")] = None,
+    reference: Annotated[list[str] | None, typer.Option(help="An earlier run.")] = None,
+    each: Annotated[bool, typer.Option("--each", help="One analysis per file.")] = False,
+    out: Annotated[Path | None, typer.Option(help="A folder for the report and tables.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the result alone.")] = False,
+    url: Annotated[
+        str | None, typer.Option(help="Run on this server, with the key in SIGFACTOR_API_KEY.")
+    ] = None,
+    label: Annotated[list[str] | None, typer.Option(help="name:value")] = None,
 ) -> None:
-    """Run an analysis in this process, with no server."""
-    from service.cli.run import run_here
+    """Run an analysis in this process, or on a server.
 
-    run_here(analysis, files, spec, options, as_json=json)
+    Exit status: 0 succeeded, 1 an analysis failed, 2 wrong usage, 3 the server cannot be used.
+    """
+    from service.cli.running import command
+
+    with command.exit_on_failure():
+        tasks = command.plan_tasks(
+            analysis,
+            {
+                "data": files,
+                "events": events or [],
+                "confounds": confounds or [],
+                "sidecar": sidecar or [],
+                "mask": [mask] if mask else [],
+                "reference": reference or [],
+            },
+            spec=spec,
+            options=options,
+            labels=label or [],
+            each=each,
+            remote=url is not None,
+        )
+        with command.runner_for(url) as runner:
+            if each or len(tasks) > 1:
+                command.run_each(runner, tasks, out, as_json=json)
+            else:
+                command.run_one(runner, tasks[0], out, as_json=json)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="Where the recordings and reports go.")] = Path(
+        "sigfactor-demo"
+    ),
+    url: Annotated[
+        str | None, typer.Option(help="Use this server, rather than start one for the occasion.")
+    ] = None,
+) -> None:
+    """Run every analysis on generated recordings, through a real service, and keep the reports."""
+    from service.cli.demo import run_demo
+    from service.cli.running.command import exit_on_failure
+
+    with exit_on_failure():
+        run_demo(out, url)
 
 
 @app.command()

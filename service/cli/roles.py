@@ -125,7 +125,7 @@ def _welcome(settings: Settings, address: str, sample: Path) -> str:
     key = "$SIGFACTOR_API_KEY" if settings.api_key else f"$(cat {key_file})"
     upload = shlex.quote(f"data=@{sample}")
     return (
-        f"\nsigfactor is ready at {address} (reference: {address}/docs). Ctrl-C stops it.\n"
+        f"\nsigfactor is ready at {address} (the console; /docs is the API). Ctrl-C stops it.\n"
         f"Your key is in {where}\n\n"
         "Find the muscle synergies of a generated recording:\n\n"
         f"curl -sS {address}/v1/analyze -H \"Authorization: Bearer {key}\" -H 'Prefer: wait=60' "

@@ -6,6 +6,7 @@ from fastapi import APIRouter
 
 from api_schemas.analyses import AnalysisList, AnalysisView
 from sigfactor.catalog import ANALYSES
+from sigfactor.readers.options import ReadOptions
 
 router = APIRouter(prefix="/v1", tags=["analyses"])
 
@@ -18,4 +19,4 @@ async def list_analyses() -> AnalysisList:
 
 @cache
 def _catalogue() -> AnalysisList:
-    return AnalysisList(items=[AnalysisView.from_catalog(entry) for entry in ANALYSES.values()])
+    return AnalysisList(items=[AnalysisView.from_catalog(entry) for entry in ANALYSES.values()], reading_options=ReadOptions.model_json_schema())

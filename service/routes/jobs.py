@@ -114,16 +114,6 @@ async def erase_job(job_id: str, caller: Caller, store: Store) -> None:
     caller.note("erase", await store.jobs.erase(caller.tenant, job_id))
 
 
-@router.get(
-    "/jobs/{job_id}/artifacts/{name}",
-    response_class=Response,
-    responses=DOWNLOAD | NOT_YET | problems(NotFound, Gone),
-)
-async def download_artifact(job_id: str, name: str, caller: Caller, store: Store) -> Response:
-    """One of the files that the job lists under `artifacts` or `conversions`."""
-    return await send_artifact(store, caller, await store.jobs.get(caller.tenant, job_id), name)
-
-
 def _show(caller: Identity, job: JobRecord) -> JobView:
     if not job.unfinished:
         caller.note("read", [job.id])

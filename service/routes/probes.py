@@ -38,6 +38,3 @@ async def get_metrics(caller: Caller, store: Store) -> Response:
     return Response(render_metrics(await store.capacity.census()), media_type=CONTENT_TYPE_LATEST)
 
 
-@router.get("/", include_in_schema=False)
-async def show_reference() -> RedirectResponse:
-    return RedirectResponse("docs")

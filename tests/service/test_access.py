@@ -29,13 +29,15 @@ def test_another_tenants_id_is_as_missing_as_an_unknown_one(service, api, new_te
         "batch_id": batch["id"],
         "job_id": job["id"],
         "signal_id": job["inputs"][0]["signal"],
-        "name": "factors.npz",
+        "name": "factors",
     }
 
+    assert api.get(f"/v1/jobs/{job['id']}/artifacts/factors.npz").is_success
     for other in (new_tenant(), service.operator):
         for method, path in service.operations():
             if "{" in path:
-                assert other.request(method, path.format_map(ids)).status_code == 404, path
+                answer = other.request(method, path.format_map(ids))
+                assert (answer.status_code, "under this key" in answer.text) == (404, True), path
         borrowed = {"inputs": [{"signal": ids["signal_id"]}], "spec": QUICK}
         assert other.post("/v1/jobs", json=borrowed).status_code == 404
         assert other.post("/v1/batches", json={"jobs": [borrowed]}).status_code == 404

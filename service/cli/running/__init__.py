@@ -1,0 +1,1 @@
+"""`sigfactor run`: an analysis in this process or on a server."""
