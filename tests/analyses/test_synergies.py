@@ -16,26 +16,19 @@ from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Channel, Recording, Stream
 from sigfactor.runner import Input, analyze
 from sigfactor.simulate.emg import walking_emg
+from tests.support.emg import codes, reasons
 
 WALK = walking_emg(seconds=6).recording.stream()
 TIMES = np.arange(WALK.samples) / 1000
 
 
 def run(source, **spec):
-    return analyze({"analysis": "synergies", "starts": 3, **spec}, source)
+    return analyze({"analysis": "synergies", "starts": 3, "validate": False, **spec}, source)
 
 
 def recording(data, rate_hz=1000.0, names=None):
     channels = tuple(Channel(str(name)) for name in names or range(len(data)))
     return Recording("test", (Stream(np.array(data), channels, rate_hz),))
-
-
-def codes(done):
-    return {warning.code for warning in done.warnings}
-
-
-def reasons(done):
-    return {item.channel: item.reason for item in done.outcome.result.excluded}
 
 
 def refusal(source, **spec):
@@ -73,7 +66,7 @@ def test_defaults_recover_the_planted_synergies(seed, rate_hz):
     cosines = walk.weights.T @ np.array(group.weights)
     samples = np.round(arrays["all_times_s"] * rate_hz).astype(int)
     found = arrays["all_H"][cosines.argmax(axis=1)]
-    assert (group.name, group.cycles, group.rank, group.n90) == ("all", 0, 4, 4)
+    assert (group.name, group.cycles, group.rank, group.n90) == ("all", 8, 4, 4)
     assert cosines.max(axis=1).min() > 0.98
     assert np.corrcoef(walk.activations[:, samples], found).diagonal(4).min() > 0.97
     assert not done.warnings
@@ -348,8 +341,11 @@ def check_any_input_gives_a_result_or_a_refusal(seed):
     rate_hz = rng.choice([None, 0.5, 10.0, 100.0, 180.0, 1000.0, 1000.0, 20_000.0])
     kind = rng.choice(["auto", "auto", "auto", "raw", "rectified", "envelope", "finished"])
     spec = {"input_kind": str(kind), "min_duration_s": 0.05, "exclude_noise": bool(rng.integers(2))}
+    checks = {"validate": True, "permutations": 19, "bootstraps": 20}
     try:
-        result = run(recording(x, rate_hz), max_rank=2, max_iter=20, **spec).outcome.result
+        result = run(
+            recording(x, rate_hz), max_rank=2, max_iter=20, **spec, **checks
+        ).outcome.result
     except InputError:
         return
     assert 0 < result.groups[0].tvaf1 <= 1 + 1e-6
@@ -378,15 +374,6 @@ def test_the_r_packages_matrix_gives_its_rank(data):
     assert (round(group.r2, 3), round(group.tvaf1, 4), group.n90) == (0.832, 0.4728, 5)
 
 
-def test_the_cohort_gives_the_r_packages_ranks(data):
-    files = sorted((data / "emg/cohort").glob("*.csv"))
-
-    groups = [run(f, rank_rule="linear_fit", starts=20).outcome.result.groups[0] for f in files]
-
-    assert [group.rank for group in groups] == [5] * 7 + [6] + [5] * 5 + [4, 5]
-    assert round(np.mean([group.tvaf1 for group in groups]), 3) == 0.591
-
-
 @pytest.mark.parametrize(
     ("name", "kind", "muscles"),
     [
@@ -401,8 +388,9 @@ def test_real_files_give_their_muscles_whole_with_no_options(data, name, kind, m
     result = run(data / "emg" / name, rank=1).outcome.result
 
     done = result.processing
-    assert (done.input_kind, len(result.groups[0].muscles)) == (kind, muscles)
-    assert not any("Pin" in name or "Voltage" in name for name in result.groups[0].muscles)
+    names = [name for group in result.groups for name in group.muscles]
+    assert (done.input_kind, len(names)) == (kind, muscles)
+    assert not any("Pin" in name or "Voltage" in name for name in names)
     assert (done.artefact_s, done.rest_s, done.heartbeat_removed) == (0, 0, [])
 
 

@@ -11,8 +11,8 @@ import pytest
 
 from sigfactor.errors import InputError
 from sigfactor.recording import Channel, Gap, Recording, Stream
-from sigfactor.runner import analyze
 from sigfactor.simulate.emg import walking_emg
+from tests.support.emg import codes, synergies
 
 TIBIALIS = 8
 
@@ -20,7 +20,7 @@ TIBIALIS = 8
 def run(x, gaps=(), **spec):
     channels = tuple(Channel(str(row)) for row in range(len(x)))
     source = Recording("test", (Stream(x, channels, 1000.0, gaps=gaps),))
-    return analyze({"analysis": "synergies", "starts": 2, "max_rank": 4, **spec}, source)
+    return synergies(source, **{"starts": 2, "max_rank": 4} | spec)
 
 
 @dataclass
@@ -54,10 +54,6 @@ def walk(request):
         path = request.getfixturevalue("data") / "emg/msr_walk_emg.csv"
         return Walk(np.loadtxt(path, delimiter=",", skiprows=1).T[1:], 0)
     return Walk(walking_emg(seconds=8, seed=request.param).recording.stream().data, request.param)
-
-
-def codes(done):
-    return {warning.code for warning in done.warnings}
 
 
 def test_offset_drift_and_wander(walk):

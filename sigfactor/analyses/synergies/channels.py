@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sigfactor.analyses.synergies.findings import Exclusion, InputKind, Reason
 from sigfactor.analyses.synergies.labels import says_emg, stated_other_use
 from sigfactor.analyses.synergies.looks import FEWEST_SAMPLES, Look, look_at
-from sigfactor.analyses.synergies.spec import Exclusion, InputKind, Reason, SynergiesSpec
+from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Track, tracks_of
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording
@@ -25,6 +26,11 @@ _REASONS: dict[Reason, str] = {
     "mostly_missing": "mostly missing",
     "hum_only": "only mains hum",
     "noise_only": "only noise",
+    "clipped": "clipped by the recorder",
+    "spoils_cycles": "faulty in most cycles",
+    "no_side": "on no side that has three muscles",
+    "not_in_every_trial": "absent from some trials",
+    "not_in_reference": "absent from the reference",
 }
 
 Candidates = list[tuple[Track, Look]]
@@ -83,7 +89,7 @@ def require_enough(muscles: Sequence[str], excluded: Sequence[Exclusion]) -> Non
     found = f"{len(muscles)} usable ({listing(muscles)})" if muscles else "none"
     reasons = {exclusion.reason for exclusion in excluded}
     advice = "Record more muscles."
-    if reasons & {"dead", "mostly_missing", "hum_only", "noise_only"}:
+    if reasons & {"dead", "mostly_missing", "hum_only", "noise_only", "clipped"}:
         advice = "Check the electrodes, and that the right channels were exported."
     elif reasons:
         advice = (

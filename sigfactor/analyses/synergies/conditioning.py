@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigfactor.analyses.synergies.spec import InputKind, SynergiesSpec
+from sigfactor.analyses.synergies.findings import InputKind
+from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Columns, Track
+from sigfactor.dsp.clipping import at_rails
 from sigfactor.dsp.dropouts import with_dropouts
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.heartbeat import find_heartbeats, subtract_beats
@@ -33,6 +35,7 @@ class Trace:
     envelope: np.ndarray
     peaks: np.ndarray  # the envelope's highest value within each column
     level: np.ndarray  # the mean of the rectified signal, before the low-pass
+    clipped: np.ndarray  # the share of each column's samples that lie at the recorder's limit
     hum: Hum | None
     heartbeat: bool
     missing_share: float  # a dropout so brief that the low-pass spans it does not count
@@ -66,6 +69,13 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
     x = bridged(x, missing)
     unit = max(x.max(), -x.min()) or 1.0  # keeps every square within range
     x /= unit
+    step = rate_hz / columns.rate_hz
+    clipped = np.zeros(columns.count, dtype=np.float32)
+    if chain.kind != "envelope":
+        at = np.flatnonzero(at_rails(x, rectified=chain.kind == "rectified") & ~missing)
+        clipped += (
+            np.bincount((at / step).astype(int), minlength=len(clipped))[: len(clipped)] / step
+        )
 
     hum, heartbeat = None, False
     if chain.kind == "raw":
@@ -76,10 +86,10 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
     if missing.any():
         x[missing] = np.nan
     envelope = x if chain.kind == "envelope" else _low_pass(x, chain.spec, rate_hz)
-    at_columns = _sample(np.maximum(envelope, 0), x, columns.count, rate_hz / columns.rate_hz)
+    at_columns = _sample(np.maximum(envelope, 0), x, columns.count, step)
     envelope, peaks, level = np.maximum(at_columns, 0) * unit
     missing_share = max(absent_share, float(np.isnan(envelope).mean()))
-    return Trace(envelope, peaks, level, hum, heartbeat, missing_share)
+    return Trace(envelope, peaks, level, clipped, hum, heartbeat, missing_share)
 
 
 def _low_pass(x: np.ndarray, spec: SynergiesSpec, rate_hz: float) -> np.ndarray:

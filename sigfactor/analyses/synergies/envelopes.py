@@ -1,15 +1,17 @@
 """From one recording to the screened envelopes of its muscles, not yet normalised."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from sigfactor.analyses.synergies import notices, screening
 from sigfactor.analyses.synergies.channels import Choice, choose_muscles, require_enough
 from sigfactor.analyses.synergies.conditioning import Chain, chain_for, condition
+from sigfactor.analyses.synergies.findings import Exclusion, Processing
 from sigfactor.analyses.synergies.screening import Muscle
-from sigfactor.analyses.synergies.spec import Exclusion, Processing, SynergiesSpec
-from sigfactor.analyses.synergies.timeline import Columns, columns_for
+from sigfactor.analyses.synergies.spec import SynergiesSpec
+from sigfactor.analyses.synergies.timeline import Columns, Track, columns_for
 from sigfactor.errors import InputError, Notice
 from sigfactor.recording import Recording
 from sigfactor.threads import parallel_map
@@ -19,18 +21,37 @@ _COLUMNS_PER_CYCLE = 16  # of the low-pass cut-off
 _LEAST_COLUMN_HZ = 100.0
 _LEAST_COLUMNS = 1000
 _GIVEN_ENVELOPE_HZ = 20.0  # the cut-off assumed for an envelope made elsewhere
+_MOST_CLIPPED = 0.05  # of the samples; beyond it a burst loses over a tenth of its height
 
 
 @dataclass(frozen=True, slots=True)
 class Envelopes:
     muscles: list[str]
-    values: np.ndarray  # (muscles, columns), in the file's unit; NaN where missing
+    tracks: list[Track]  # every channel that was taken for EMG, even if it was then excluded
+    # These five are (muscles, columns).
+    values: np.ndarray  # in the file's unit; NaN where missing
     peaks: np.ndarray  # the highest value within each column
+    smooth: np.ndarray  # at the cut-off that screening's limits hold for
+    artefacts: np.ndarray
+    clipped: np.ndarray  # the share of the samples
     times_s: np.ndarray | None  # on the file's clock; None if it has no rate
     usable: np.ndarray  # the columns that are not lost, an artefact or rest
+    rest: np.ndarray
     processing: Processing
     excluded: list[Exclusion]
     warnings: list[Notice]
+
+    def take(self, rows: list[int], gains: np.ndarray) -> Self:
+        """These muscles, in this order, each multiplied by its gain."""
+        return replace(
+            self,
+            muscles=[self.muscles[row] for row in rows],
+            values=self.values[rows] * gains[:, None],
+            peaks=self.peaks[rows] * gains[:, None],
+            smooth=self.smooth[rows] * gains[:, None],
+            artefacts=self.artefacts[rows],
+            clipped=self.clipped[rows],
+        )
 
 
 def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> Envelopes:
@@ -100,10 +121,15 @@ def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Column
     ]
     return Envelopes(
         muscles=[muscle.name for muscle in muscles],
+        tracks=choice.tracks,
         values=np.array([muscle.trace.envelope for muscle in muscles]),
         peaks=np.array([muscle.trace.peaks for muscle in muscles]),
+        smooth=np.array([muscle.activity.smooth for muscle in muscles]),
+        artefacts=np.array([muscle.artefacts for muscle in muscles]),
+        clipped=np.array([muscle.trace.clipped for muscle in muscles]),
         times_s=columns.times_s,
         usable=usable,
+        rest=rest,
         processing=processing,
         excluded=excluded,
         warnings=warnings,
@@ -133,7 +159,12 @@ def _judge(muscle: Muscle, usable: np.ndarray, spec: SynergiesSpec) -> Exclusion
     if not spec.exclude_noise:
         return None
     contrast = screening.contrast(muscle.activity, usable)
-    return screening.judge(muscle.name, contrast, muscle.hump_db, muscle.trace.hum)
+    if verdict := screening.judge(muscle.name, contrast, muscle.hump_db, muscle.trace.hum):
+        return verdict
+    if (clipped := muscle.trace.clipped[usable].mean()) > _MOST_CLIPPED:
+        detail = f"{clipped:.0%} of its samples lie at the recorder's limit"
+        return Exclusion(channel=muscle.name, reason="clipped", detail=detail)
+    return None
 
 
 def _require_duration(seconds: float, spec: SynergiesSpec, subject: str) -> None:
@@ -177,10 +208,15 @@ def _as_given(recording: Recording, choice: Choice, spec: SynergiesSpec) -> Enve
     }
     return Envelopes(
         muscles=[track.channel.name for track in choice.tracks],
+        tracks=choice.tracks,
         values=values,
         peaks=values,
+        smooth=np.nan_to_num(values),
+        artefacts=np.zeros(values.shape, dtype=bool),
+        clipped=np.zeros(values.shape, dtype=np.float32),
         times_s=stream.times_s() if stream.rate_hz else None,
         usable=np.isfinite(values).sum(axis=0) > 0,
+        rest=np.zeros(values.shape[1], dtype=bool),
         processing=Processing.model_validate(skipped | done),
         excluded=choice.excluded,
         warnings=choice.warnings,

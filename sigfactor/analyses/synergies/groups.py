@@ -1,67 +1,92 @@
-"""Normalises and factorises the envelopes of one group of muscles."""
+"""Factorises the matrix of one group of muscles."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sigfactor.analyses.nmf.spec import HIGHEST_DEFAULT_RANK, CurvePoint, FitSpec
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
 from sigfactor.analyses.outcome import Progress
-from sigfactor.analyses.synergies.spec import Group, Normalization
+from sigfactor.analyses.synergies.findings import POINTS
+from sigfactor.analyses.synergies.refits import at_rank
+from sigfactor.solvers.nnls.fit import fit_activations
 
-_POINTS = 200
 _N90_VAF = 0.9
 
 
 @dataclass(frozen=True, slots=True)
 class GroupFit:
-    group: Group
     sweep: Sweep
+    tvaf1: float
+    n90: int | None
+
+    @property
+    def W(self) -> np.ndarray:
+        return self.sweep.W
+
+    @property
+    def H(self) -> np.ndarray:
+        return self.sweep.H
 
 
-def scales_of(values: np.ndarray, peaks: np.ndarray, normalization: Normalization) -> np.ndarray:
-    """What to divide each muscle by."""
-    if normalization == "none":
-        return np.ones(len(values))
-    scales = np.fmax.reduce(peaks, axis=1)
-    scales[~(scales > 0)] = 1
-    if normalization == "unit_variance":
-        spread = np.nanstd(values / scales[:, None], axis=1)
-        scales *= np.where(spread > 0, spread, 1)
-    return np.asarray(scales)
-
-
-def fit_group(
-    name: Literal["all"], muscles: list[str], V: np.ndarray, spec: FitSpec, progress: Progress
+def fit_freely(
+    V: np.ndarray,
+    spec: FitSpec,
+    progress: Progress = lambda done: None,
+    *,
+    cyclic: bool,
+    muscles: list[str] | None = None,
 ) -> GroupFit:
-    """V is (muscles, samples), normalised, with NaN for a missing sample."""
+    """V is (muscles, samples), normalised, with NaN for a missing sample.
+
+    If it is `cyclic`, the synergies come in the order of their peaks in the cycle.
+    """
     sweep = sweep_ranks(V, spec, progress, names=muscles)
-    tvaf1, n90 = _complexity(V, spec, sweep.curve)
-    group = Group(
-        name=name,
-        muscles=muscles,
-        cycles=0,
-        rank=sweep.rank,
-        n90=n90,
-        tvaf1=tvaf1,
-        vaf=sweep.vaf,
-        r2=sweep.r2,
-        muscle_vaf=np.nan_to_num(sweep.channel_vaf).round(4).tolist(),
-        weights=sweep.W.round(4).tolist(),
-        activations=rounded(_resampled(sweep.H), digits=5).tolist(),
-        converged=sweep.converged,
-        iterations=sweep.iterations,
-        curve=sweep.curve,
-        picks=sweep.picks,
+    if cyclic:
+        order = np.argsort(mean_cycle(sweep.H).argmax(axis=1), kind="stable")
+        sweep = replace(sweep, W=sweep.W[:, order], H=sweep.H[order])
+    return GroupFit(sweep, *_complexity(V, spec, sweep.curve))
+
+
+def with_weights(free: GroupFit, V: np.ndarray, W: np.ndarray) -> GroupFit:
+    """Fit only the activations. The curve, tVAF1 and N90 stay those of the data's own fit."""
+    fit, scaled = fit_activations(V, W), V / np.nanmax(V)
+    variation = np.nansum(np.square(scaled - np.nanmean(scaled)))
+    sweep = replace(
+        free.sweep,
+        rank=W.shape[1],
+        W=W,
+        H=fit.H,
+        vaf=fit.vaf,
+        r2=float(1 - fit.channel_error.sum() / variation) if variation else fit.vaf,
+        channel_vaf=fit.channel_vaf,
+        converged=True,
+        iterations=0,
+        warnings=[],
     )
-    return GroupFit(group, sweep)
+    return replace(free, sweep=sweep)
+
+
+def mean_cycle(H: np.ndarray) -> np.ndarray:
+    return np.asarray(H.reshape(len(H), -1, POINTS).mean(axis=1, dtype=np.float64))
+
+
+def resampled(H: np.ndarray) -> np.ndarray:
+    """The mean over each of 200 equal parts, which cannot alias as picking samples would."""
+    samples = H.shape[1]
+    if samples <= POINTS:
+        places = np.linspace(0, samples - 1, POINTS)
+        return np.array([np.interp(places, np.arange(samples), row) for row in H])
+    edges = np.linspace(0, samples, POINTS + 1)
+    sums = H.cumsum(axis=1, dtype=np.float64)
+    areas = [np.interp(edges, np.arange(samples + 1), np.append(0, row)) for row in sums]
+    return np.asarray(np.maximum(np.diff(areas), 0) * POINTS / samples)
 
 
 def rounded(values: np.ndarray, *, digits: int) -> np.ndarray:
     """Round to `digits` figures of the largest value, since the unit may be volts."""
     magnitude = int(np.floor(np.log10(values.max() or 1)))
-    return values.round(min(digits - 1 - magnitude, 300))
+    return values.astype(np.float64).round(min(digits - 1 - magnitude, 300))
 
 
 def _complexity(V: np.ndarray, spec: FitSpec, curve: list[CurvePoint]) -> tuple[float, int | None]:
@@ -69,19 +94,7 @@ def _complexity(V: np.ndarray, spec: FitSpec, curve: list[CurvePoint]) -> tuple[
     vafs = {point.rank: point.vaf for point in curve}
     for rank in range(1, max(min(*V.shape, HIGHEST_DEFAULT_RANK), *vafs) + 1):
         if rank not in vafs:
-            alone = spec.model_copy(update={"rank": rank, "min_rank": 1, "max_rank": None})
-            vafs[rank] = sweep_ranks(V, alone).vaf
+            vafs[rank] = sweep_ranks(V, at_rank(spec, rank)).vaf
         if vafs[rank] >= _N90_VAF:
             return vafs[1], rank
     return vafs[1], None
-
-
-def _resampled(H: np.ndarray) -> np.ndarray:
-    """The mean over each of 200 equal parts, which cannot alias as picking samples would."""
-    samples = H.shape[1]
-    if samples <= _POINTS:
-        places = np.linspace(0, samples - 1, _POINTS)
-        return np.array([np.interp(places, np.arange(samples), row) for row in H])
-    edges = np.linspace(0, samples, _POINTS + 1)
-    areas = [np.interp(edges, np.arange(samples + 1), np.append(0, row.cumsum())) for row in H]
-    return np.asarray(np.maximum(np.diff(areas), 0) * _POINTS / samples)

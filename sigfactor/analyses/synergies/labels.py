@@ -1,5 +1,6 @@
 """What a file's own words say about a channel. Only clear signs of another sensor count."""
 
+import math
 import re
 import unicodedata
 
@@ -20,6 +21,8 @@ _OTHER_UNIT = re.compile(
     r"k?n|n[ .*·-]?[cm]?m|k?g|mg|lbf?|[cm]?m(?:/s(?:ec)?(?:\^?2|/s)?)?|k?pa|psi|bar|[uμm]?t|gauss"
     r"|(?:°|deg|degrees?|rad)(?:/s(?:ec)?(?:\^?2)?)?|dps|rpm|°[cf]|hz|bpm|m?s|w"
 )
+_PREFIXES = {"": 1.0, "m": 1e-3, "milli": 1e-3, "u": 1e-6, "μ": 1e-6, "micro": 1e-6, "n": 1e-9}
+_VOLTS = re.compile(f"({'|'.join(_PREFIXES)})v(?:olts?)?")
 
 
 def stated_other_use(channel: Channel) -> str | None:
@@ -36,6 +39,12 @@ def stated_other_use(channel: Channel) -> str | None:
 
 def says_emg(channel: Channel) -> bool:
     return bool(_EMG.search(_folded(channel.name)))
+
+
+def volts_per_unit(unit: str | None) -> float:
+    """NaN for a unit that is no voltage."""
+    found = _VOLTS.fullmatch(_folded(unit or "").strip("[]() "))
+    return _PREFIXES[found[1]] if found else math.nan
 
 
 def _words(name: str) -> str:

@@ -1,14 +1,34 @@
 """Tells the reader of a result what was changed, left out or doubted on the way to it."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
+from sigfactor.analyses.synergies.findings import Processing
 from sigfactor.analyses.synergies.screening import FLAT_CONTRAST, Muscle
-from sigfactor.analyses.synergies.spec import Processing, SynergiesSpec
+from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Columns
 from sigfactor.dsp.runs import runs_of
-from sigfactor.errors import Notice, listing
+from sigfactor.errors import InputError, Notice, listing
 
 _FEW_CYCLES_S = 2.0
+
+
+def about(subject: str | None, notices: Iterable[Notice]) -> list[Notice]:
+    """Say which trial or side they are about, where the job has several."""
+    prefix = f"{subject}: " if subject else ""
+    return [Notice(notice.code, prefix + notice.detail) for notice in notices]
+
+
+@contextmanager
+def errors_about(subject: str | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if subject is None:
+            raise
+        raise InputError(error.code, f"{subject}: {error.detail}") from error
 
 
 def flatness_warnings(muscles: list[Muscle], contrasts: list[float]) -> list[Notice]:

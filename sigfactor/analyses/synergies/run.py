@@ -1,57 +1,48 @@
-"""Runs `synergies` on a whole recording."""
-
-import numpy as np
+"""Runs `synergies` on the trials of one visit."""
 
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
-from sigfactor.analyses.synergies.artifacts import arrays_of, tables_of
 from sigfactor.analyses.synergies.channels import summarise
-from sigfactor.analyses.synergies.envelopes import envelopes_of
-from sigfactor.analyses.synergies.groups import fit_group, scales_of
+from sigfactor.analyses.synergies.grouping import group_muscles
+from sigfactor.analyses.synergies.limbs import limb_of, symmetry_of
+from sigfactor.analyses.synergies.notices import about, errors_about
+from sigfactor.analyses.synergies.one_group import analyse_group, part
 from sigfactor.analyses.synergies.spec import SynergiesResult, SynergiesSpec
+from sigfactor.analyses.synergies.traces import traces_of
+from sigfactor.analyses.synergies.trials import trials_of
 from sigfactor.errors import Notice
 
-_CONDITIONING_SHARE = 0.4  # of the work
+_CONDITIONING_SHARE = 0.3  # of the work
 
 
 def run(inputs: Inputs, spec: SynergiesSpec, progress: Progress) -> Outcome:
-    (recording,) = inputs.recordings
-    envelopes = envelopes_of(recording, spec, chosen=inputs.chosen_channels)
-    progress(_CONDITIONING_SHARE)
+    conditioning = part(progress, 0, _CONDITIONING_SHARE)
+    trials = trials_of(inputs.recordings, spec, conditioning, chosen=inputs.chosen_channels)
+    grouping = group_muscles(trials.muscles, [item.channel for item in trials.excluded], spec)
+    reference = inputs.references[0] if inputs.references else None
 
-    usable = envelopes.usable
-    V = envelopes.values.compress(usable, axis=1)
-    scales = scales_of(V, envelopes.peaks[:, usable], envelopes.processing.normalization)
-    V /= scales[:, None]
-    fit = fit_group(
-        "all",
-        envelopes.muscles,
-        V,
-        spec,
-        lambda done: progress(_CONDITIONING_SHARE + (1 - _CONDITIONING_SHARE) * done),
-    )
+    count, fitting = len(grouping.groups), part(progress, _CONDITIONING_SHARE, 1)
+    done, warnings = [], [*trials.warnings, *grouping.warnings]
+    for index, members in enumerate(grouping.groups):
+        side = f"{members.name.title()} side" if count > 1 else None
+        share = part(fitting, index / count, (index + 1) / count)
+        with errors_about(side):
+            done.append(analyse_group(members, trials, spec, reference, share, alone=count == 1))
+        warnings += about(side, done[-1].warnings)
 
-    warnings = [*envelopes.warnings, *_scale_warnings(V, envelopes.muscles), *fit.sweep.warnings]
-    if envelopes.excluded:
-        detail = f"Channels left out: {summarise(envelopes.excluded)}."
-        warnings.insert(0, Notice("channels_excluded", detail))
-    times_s = None if envelopes.times_s is None else envelopes.times_s[usable]
+    excluded = [*trials.excluded, *grouping.excluded, *(x for each in done for x in each.excluded)]
+    if excluded:
+        warnings.insert(
+            0, Notice("channels_excluded", f"Channels left out: {summarise(excluded)}.")
+        )
+    limbs = [limb_of(each.group, spec, each.arrays) for each in done]
     return Outcome(
         SynergiesResult(
-            groups=[fit.group], excluded=envelopes.excluded, processing=envelopes.processing
+            groups=[each.group for each in done],
+            symmetry=symmetry_of(*limbs) if count == 2 else None,
+            excluded=excluded,
+            processing=trials.processing,
         ),
-        arrays=arrays_of(fit, V, scales, times_s),
-        tables=tables_of(fit, times_s),
+        arrays={k: v for each in done for k, v in each.arrays.items()} | traces_of(trials),
+        tables={name: table for each in done for name, table in each.tables.items()},
         warnings=warnings,
     )
-
-
-def _scale_warnings(V: np.ndarray, muscles: list[str]) -> list[Notice]:
-    peaks = np.fmax.reduce(V, axis=1)
-    if peaks.max() <= 5 * np.median(peaks):
-        return []
-    detail = (
-        f"{muscles[int(peaks.argmax())]} peaks at over five times the typical muscle, so it "
-        "dominates the fit. To scale each muscle to its peak, set normalization to max and, for "
-        "a finished matrix, input_kind to envelope."
-    )
-    return [Notice("uneven_scales", detail)]

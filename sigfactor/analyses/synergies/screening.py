@@ -11,8 +11,8 @@ from scipy.ndimage import minimum_filter1d, uniform_filter1d
 from scipy.signal import find_peaks
 
 from sigfactor.analyses.synergies.conditioning import Trace
+from sigfactor.analyses.synergies.findings import Exclusion, Reason
 from sigfactor.analyses.synergies.looks import EMG_OVER_NOISE_DB
-from sigfactor.analyses.synergies.spec import Exclusion, Reason
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.hum import Hum
 from sigfactor.dsp.quantiles import quantiles

@@ -1,30 +1,75 @@
 """The parameters and result of `synergies`."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from sigfactor.analyses.base import Result
-from sigfactor.analyses.nmf.spec import CurvePoint, FitSpec, RankPicks
+from sigfactor.analyses.base import Result, Role, Takes
+from sigfactor.analyses.nmf.spec import FitSpec
+from sigfactor.analyses.synergies.findings import (
+    POINTS,
+    Exclusion,
+    Group,
+    InputKind,
+    Normalization,
+    Processing,
+    Symmetry,
+)
 from sigfactor.models import Model
 
-InputKind = Literal["raw", "rectified", "envelope", "finished"]
-Normalization = Literal["max", "unit_variance", "none"]
-Reason = Literal[
-    "not_emg", "dead", "trigger", "slow_signal", "mostly_missing", "hum_only", "noise_only"
-]
+MOST_TRIALS = 100
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Sides(Model):
+    """Which muscles are on which side, by name or case-blind glob. Others are left out."""
+
+    left: list[Name] = Field([], max_length=1024, description="The muscles on the left.")
+    right: list[Name] = Field([], max_length=1024, description="The muscles on the right.")
+
+    @model_validator(mode="after")
+    def _names_some(self) -> Self:
+        if not self.left and not self.right:
+            raise ValueError("name the muscles of left, right or both")
+        return self
+
+
+class Segments(Model):
+    """The labels of the events that bound each repetition of a task."""
+
+    start: Name = Field(description="The event that starts it.")
+    phases: list[Name] = Field(
+        [], max_length=9, description="The events that start its later phases, in order."
+    )
+    end: Name | None = Field(
+        None,
+        description="The event that ends it. By default it lasts as long as the start event or, "
+        "if that has no duration, until the next start.",
+    )
 
 
 class SynergiesSpec(FitSpec):
     """Find the muscle synergies of an EMG recording, and how many it takes to explain it."""
 
+    takes: ClassVar[Mapping[Role, Takes]] = {
+        "data": Takes(least=1, most=MOST_TRIALS),
+        "events": Takes(most=MOST_TRIALS),
+        "reference": Takes(sources=("synergies", "cohort")),
+    }
     model_config = ConfigDict(
+        serialize_by_alias=True,
         json_schema_extra={
             "examples": [
                 {"analysis": "synergies"},
                 {"analysis": "synergies", "lowpass_hz": 10, "rank_rule": "linear_fit"},
+                {
+                    "analysis": "synergies",
+                    "segments": {"start": "go", "phases": ["grasp"], "end": "release"},
+                },
             ]
-        }
+        },
     )
 
     analysis: Literal["synergies"] = Field("synergies", description="The name of the analysis.")
@@ -79,7 +124,8 @@ class SynergiesSpec(FitSpec):
         True, description="Leave out time that is more than half a second from any activity."
     )
     exclude_noise: bool = Field(
-        True, description="Leave out channels that hold only noise or only hum."
+        True,
+        description="Leave out channels that hold only noise or only hum, or are badly clipped.",
     )
     min_duration_s: float = Field(
         0.8,
@@ -87,6 +133,53 @@ class SynergiesSpec(FitSpec):
         le=3600,
         description="Less usable signal than this, about one stride, is refused.",
     )
+    sides: Literal["auto", "none"] | Sides = Field(
+        "auto",
+        description="`auto` reads each muscle's side from its name, `none` analyses all muscles "
+        "together, and an object assigns them.",
+    )
+    cycles: Literal["join", "average", "none"] = Field(
+        "join",
+        description="Fit the cycles end to end, fit their mean, which gives higher VAFs, or ignore "
+        "the events and fit the whole record.",
+    )
+    cycle_side: Literal["left", "right", "both"] | None = Field(
+        None,
+        description="Settles what the labels do not. Events with no side belong to this side, or "
+        "to `both`, and muscles with no side are cut at this side's events.",
+    )
+    segments: Segments | None = Field(
+        None, description="Cut at these events, and not at foot strikes."
+    )
+    phase_points: list[Annotated[int, Field(ge=1, le=POINTS)]] | None = Field(
+        None,
+        min_length=1,
+        max_length=10,
+        description=f"How the {POINTS} points of a cycle are shared among its phases, such as "
+        "[100, 100] for stance and swing. By default a stride is stretched evenly, and the phases "
+        "of `segments` get equal shares.",
+    )
+    cycle_samples: int | None = Field(
+        None,
+        ge=10,
+        le=1_000_000,
+        description="For data that is already time-normalised: the rows of each cycle.",
+    )
+    task: Literal["auto", "gait", "other"] = Field(
+        "auto",
+        description="Whether walk-DMC applies. `auto` takes foot strikes for gait and `segments` "
+        "for another task.",
+    )
+    remove_bad_cycles: bool = Field(
+        True,
+        description="Leave out cycles with clipping, artefacts, rest or a missed foot strike. "
+        "Those with a dropout are always left out.",
+    )
+    validates: bool = Field(
+        True, alias="validate", description="Run every check that the data allows."
+    )
+    permutations: int = Field(199, ge=19, le=9999, description="The sets of the permutation test.")
+    bootstraps: int = Field(200, ge=20, le=10_000, description="The resamples of the bootstrap.")
 
     @model_validator(mode="after")
     def _frequencies_make_sense(self) -> Self:
@@ -96,69 +189,31 @@ class SynergiesSpec(FitSpec):
             raise ValueError("mains_hz must be from 40 to 70, or 0 to leave hum in")
         return self
 
+    @model_validator(mode="after")
+    def _cycles_make_sense(self) -> Self:
+        if self.segments and self.cycle_samples:
+            raise ValueError("give segments or cycle_samples, not both")
+        if self.cycles == "none" and (self.segments or self.cycle_samples or self.phase_points):
+            raise ValueError("cycles is none, so segments, cycle_samples and phase_points are idle")
+        phases = len(self.segments.phases) + 1 if self.segments else 1 if self.cycle_samples else 2
+        points = self.phase_points
+        if points and (len(points) not in (1, phases) or sum(points) != POINTS):
+            raise ValueError(f"phase_points must be {phases} numbers that sum to {POINTS}")
+        return self
+
     def cost_s(self, input_bytes: int) -> float:
         samples = input_bytes // 4
         fitted_share = min(1.0, max(0.1, self.lowpass_hz / 60))
-        return samples * 1.5e-7 + self.fit_cost_s(int(samples * fitted_share))
-
-
-class Exclusion(Model):
-    """A channel that is not analysed."""
-
-    channel: str = Field(description="Its name.")
-    reason: Reason = Field(description="Why, as a stable code.")
-    detail: str = Field(description="Why, in words and figures.")
-
-
-class Processing(Model):
-    """What was really done to the data. A step that was skipped is null or empty."""
-
-    input_kind: InputKind = Field(description="What the data was taken for.")
-    band_low_hz: float | None = Field(description="The lower edge of the band-pass.")
-    band_high_hz: float | None = Field(description="The upper edge of the band-pass.")
-    band_order: int | None = Field(description="The order of the band-pass.")
-    lowpass_hz: float | None = Field(description="The cut-off of the low-pass.")
-    lowpass_order: int | None = Field(description="The order of the low-pass.")
-    normalization: Normalization = Field(description="What each muscle was divided by.")
-    mains_hz: float | None = Field(description="The measured frequency of the hum.")
-    hum_removed: list[str] = Field(description="The muscles that hum was subtracted from.")
-    heartbeat_removed: list[str] = Field(
-        description="The muscles that the heartbeat was subtracted from. Their band-pass starts "
-        "at 30 Hz or above."
-    )
-    envelope_rate_hz: float | None = Field(
-        description="The rate of the fitted envelopes and of H; null if the data has no rate."
-    )
-    analysed_s: float | None = Field(description="The time that was fitted.")
-    artefact_s: float | None = Field(description="The time left out for artefacts.")
-    rest_s: float | None = Field(description="The time left out as rest.")
-
-
-class Group(Model):
-    """The synergies of a set of muscles."""
-
-    name: Literal["all"] = Field(description="Which muscles these are.")
-    muscles: list[str] = Field(description="Their names, in the order of `weights`.")
-    cycles: int = Field(description="The cycles analysed; 0 stands for the whole record.")
-    rank: int = Field(description="The number of synergies.")
-    n90: int | None = Field(description="The lowest rank with a VAF of 0.90; null if none has.")
-    tvaf1: float = Field(description="The VAF of one synergy. Higher means simpler control.")
-    vaf: float = Field(description="The share of the sum of squares that the fit explains.")
-    r2: float = Field(description="The share of the variance about the grand mean explained.")
-    muscle_vaf: list[float] = Field(description="Each muscle's own VAF.")
-    weights: list[list[float]] = Field(description="Muscles x rank. Each column has length 1.")
-    activations: list[list[float]] = Field(
-        description="Rank x 200: the analysed time, resampled. The artifacts hold all of it."
-    )
-    converged: bool = Field(description="False if the fit stopped at `max_iter`.")
-    iterations: int = Field(description="The iterations of the final fit.")
-    curve: list[CurvePoint] = Field(description="Every rank of the sweep.")
-    picks: RankPicks = Field(description="What each rank rule makes of the curve.")
+        fitted = int(samples * fitted_share)
+        refits = self.bootstraps + self.permutations / 10 if self.validates else 0
+        refit_s = 5e-4 + min(fitted, 100_000) * 5e-8
+        return samples * 1.5e-7 + self.fit_cost_s(fitted) + refits * refit_s
 
 
 class SynergiesResult(Result):
     """The synergies, the channels that were left out, and the processing behind them."""
 
-    groups: list[Group] = Field(description="One analysis for each set of muscles.")
+    groups: list[Group] = Field(description="One analysis for each side, or one of all muscles.")
+    symmetry: Symmetry | None = Field(description="Null unless both sides share three muscles.")
     excluded: list[Exclusion] = Field(description="The channels left out, each with its reason.")
     processing: Processing = Field(description="Compare results only where this agrees.")

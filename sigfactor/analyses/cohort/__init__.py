@@ -1,0 +1,1 @@
+"""A reference built from the synergies of many people."""

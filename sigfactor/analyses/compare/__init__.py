@@ -1,0 +1,1 @@
+"""One visit against another, or against a cohort."""

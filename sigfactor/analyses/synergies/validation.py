@@ -1,0 +1,218 @@
+"""Tests whether a group's synergies would be found again."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.analyses.nmf.spec import FitSpec
+from sigfactor.analyses.outcome import Progress
+from sigfactor.analyses.synergies import refits
+from sigfactor.analyses.synergies.assembly import Assembled
+from sigfactor.analyses.synergies.findings import (
+    Bootstrap,
+    Check,
+    LeaveOneOut,
+    Permutation,
+    SplitHalf,
+    Validation,
+)
+from sigfactor.analyses.synergies.groups import GroupFit
+from sigfactor.analyses.synergies.matching import ALIKE, pairs_of
+from sigfactor.analyses.synergies.pieces import Pieces
+from sigfactor.analyses.synergies.spec import SynergiesSpec
+from sigfactor.errors import Notice
+
+_ENOUGH_PIECES = 5
+_LEVEL = 0.05
+_MOST_DROP = 0.1
+_SPLITS = 5
+_MOST_TURNS = 10  # of leaving cycles or stretches out; beyond that, neighbours go together
+_COLUMNS_PER_PERIOD = 8  # of the low-pass cut-off, which is all that a refit needs
+_MOST_COLUMNS = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Validated:
+    validation: Validation
+    arrays: dict[str, np.ndarray]
+    warnings: list[Notice]
+
+
+def validate(
+    data: Assembled,
+    fit: GroupFit,
+    spec: SynergiesSpec,
+    lowpass_hz: float | None,
+    progress: Progress,
+    *,
+    fixed: bool,
+) -> Validated:
+    """With `fixed` weights there is no fit to repeat, so only the permutation test applies."""
+    W, whole = fit.W, data.pieces.complete()
+    if whole is None or not whole.joined.any():
+        return Validated(Validation(passed=None), {}, [])
+    pieces = whole.thinned(_step(data, lowpass_hz), _MOST_COLUMNS)
+    fit_spec = refits.at_rank(spec, W.shape[1])
+    rolls, halves, draws = np.random.default_rng(spec.seed).spawn(3)
+
+    checks: dict[str, Check] = {}
+    arrays = {}
+    if W.shape[1] < min(pieces.matrix().shape):  # a full rank explains any matrix
+        model = _fixed_model(W) if fixed else _free_model(fit_spec)
+        checks["permutation"], arrays["null_vaf"] = permutation(
+            pieces.matrix(), model, W.shape[1], spec.permutations, rolls, progress
+        )
+    if pieces.count > 1 and not fixed:
+        checks["split_half"] = _split_half(pieces, fit_spec, halves)
+        checks["leave_one_out"] = _leave_one_out(data, pieces, fit_spec)
+        if can_resample(pieces, cyclic=bool(data.cycles)):
+            checks["bootstrap"] = _bootstrap(whole, pieces, fit, spec, draws, progress)
+    passed = all(check.passed for check in checks.values()) if checks else None
+    validation = Validation.model_validate({"passed": passed, **checks})
+    return Validated(validation, arrays, _doubts(len(data.cycles), checks))
+
+
+def _doubts(cycles: int, checks: Mapping[str, Check]) -> list[Notice]:
+    warnings = []
+    if 0 < cycles < _ENOUGH_PIECES:
+        detail = (
+            f"Steady figures and honest intervals need {_ENOUGH_PIECES} cycles, and there "
+            f"{'is one' if cycles == 1 else f'are {cycles}'}. Add trials."
+        )
+        warnings.append(Notice("few_cycles", detail))
+    if failed := {kind: check for kind, check in checks.items() if not check.passed}:
+        figures = (f"{kind} ({x.figure:.3g} against {x.threshold:g})" for kind, x in failed.items())
+        advice = "Record more repetitions, or try a lower rank."
+        if list(failed) == ["permutation"]:
+            advice = "Unrelated muscles would fit as well at this rank; more muscles may tell."
+        detail = f"The synergies fail {' and '.join(figures)}, so doubt their weights. {advice}"
+        warnings.append(Notice("validation_failed", detail))
+    return warnings
+
+
+def permutation(
+    V: np.ndarray,
+    vaf_of: Callable[[np.ndarray], float],
+    rank: int,
+    count: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Permutation, np.ndarray]:
+    """Roll each muscle by its own offset, which keeps its smoothness and breaks the synergies.
+
+    No fit beats the truncated SVD. Where that already falls short of the observed VAF, the refit
+    could not change the p-value, and its bound stands for it.
+    """
+    V = V / V.max()
+    observed, energy, (muscles, columns) = vaf_of(V), np.vdot(V, V), V.shape
+    windows = np.lib.stride_tricks.sliding_window_view(np.hstack([V, V]), columns, axis=1)
+    null = np.empty(count)
+    for index, offsets in enumerate(rng.integers(columns, size=(count, muscles))):
+        rolled = windows[np.arange(muscles), offsets]
+        bound = np.linalg.eigvalsh(rolled @ rolled.T)[-rank:].sum() / energy
+        null[index] = bound if bound < observed - refits.VAF_NOISE else vaf_of(rolled)
+        progress(0.3 * (index + 1) / count)
+    p = (1 + np.count_nonzero(null >= observed - refits.VAF_NOISE)) / (1 + count)
+    check = Permutation(
+        figure=round(p, 5),
+        threshold=_LEVEL,
+        passed=p <= _LEVEL,
+        vaf=round(observed, 4),
+        null_vaf_95=round(float(np.quantile(null, 1 - _LEVEL)), 4),
+        permutations=count,
+    )
+    return check, null
+
+
+def _free_model(spec: FitSpec) -> Callable[[np.ndarray], float]:
+    return lambda V: refits.fit(V, spec)[1]
+
+
+def _fixed_model(W: np.ndarray) -> Callable[[np.ndarray], float]:
+    return lambda V: refits.vaf_with(V, W)
+
+
+def _split_half(pieces: Pieces, spec: FitSpec, rng: np.random.Generator) -> SplitHalf:
+    draws = np.array([rng.permutation(pieces.count) % 2 for _ in range(4 * _SPLITS)])
+    # A split and its mirror image are one split.
+    splits = list({tuple(draw ^ draw[0]): draw for draw in draws}.values())[:_SPLITS]
+    cosines = np.array(
+        [
+            pairs_of(*(refits.fit(pieces.matrix(half), spec)[0] for half in (split, 1 - split)))[2]
+            for split in splits
+        ]
+    )
+    return SplitHalf(
+        figure=round(float(cosines.mean()), 4),
+        threshold=ALIKE,
+        passed=bool(cosines.mean() >= ALIKE),
+        lowest=round(float(cosines.min(axis=1).mean()), 4),
+        splits=len(splits),
+    )
+
+
+def _leave_one_out(data: Assembled, pieces: Pieces, spec: FitSpec) -> LeaveOneOut:
+    by_trial = len(np.unique(pieces.trial)) > 1
+    turns = min(pieces.count, _MOST_TURNS)
+    folds = pieces.trial if by_trial else np.arange(pieces.count) * turns // pieces.count
+    drops = []
+    for fold in np.unique(folds):
+        held = (folds == fold).astype(int)
+        W, trained = refits.fit(pieces.matrix(1 - held), spec)
+        drops.append(round(1 - refits.vaf_with(pieces.matrix(held), W) / trained, 4))
+    return LeaveOneOut(
+        figure=max(drops),
+        threshold=_MOST_DROP,
+        passed=max(drops) <= _MOST_DROP,
+        left_out="trial" if by_trial else "cycle" if data.cycles else "stretch",
+        drops=drops,
+    )
+
+
+def _bootstrap(
+    whole: Pieces,
+    thinned: Pieces,
+    fit: GroupFit,
+    spec: SynergiesSpec,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Bootstrap:
+    W, weights, cosines = fit.W, [], []
+    fitted: dict[bytes, np.ndarray] = {}  # a few cycles can be drawn in only so many ways
+    for counts in thinned.draw(spec.bootstraps, rng):
+        if (key := counts.tobytes()) not in fitted:
+            fitted[key] = refits.fit_near(thinned.matrix(counts), W, spec, rng)
+        _, partners, matched = pairs_of(W, fitted[key])
+        weights.append(fitted[key][:, partners])
+        cosines.append(matched.mean())
+        progress(0.3 + 0.7 * len(weights) / spec.bootstraps)
+    low, high = np.quantile(weights, (0.025, 0.975), axis=0)
+    reached = float(np.quantile(cosines, 0.05))
+    return Bootstrap(
+        figure=round(reached, 4),
+        threshold=ALIKE,
+        passed=reached >= ALIKE,
+        resamples=spec.bootstraps,
+        tvaf1_interval=interval_of(fit.tvaf1 + whole.tvaf1_errors(spec.bootstraps, rng)),
+        weights_low=np.minimum(low, W).round(4).tolist(),
+        weights_high=np.maximum(high, W).round(4).tolist(),
+    )
+
+
+def can_resample(pieces: Pieces, *, cyclic: bool) -> bool:
+    """A few cycles give a rough interval, but a few arbitrary stretches give none."""
+    return pieces.count >= (2 if cyclic else _ENOUGH_PIECES)
+
+
+def interval_of(draws: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(draws, (0.025, 0.975)).round(4).tolist()
+    return low, high
+
+
+def _step(data: Assembled, lowpass_hz: float | None) -> int:
+    """How many columns one can stand for. Each piece keeps some twenty."""
+    if not (data.rate_hz and lowpass_hz):
+        return 1
+    each = len(data.pieces.piece) / data.pieces.count
+    return max(1, int(min(data.rate_hz / (_COLUMNS_PER_PERIOD * lowpass_hz), each / 20)))
