@@ -1,0 +1,89 @@
+"""Many traces in one panel, one under another, each on its own scale.
+
+A panel for each would take ten times as long to draw.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+
+from sigfactor.reports.peaks import bin_starts, extremes, span, thin
+from sigfactor.reports.sheet import beside, name_rows, size_of
+from sigfactor.reports.style import BLUE, GREY, INK, PALE, SMALL
+from sigfactor.reports.words import number, short
+
+_FILLED = 0.8  # of a lane's height
+_BINS_PER_INCH = 100
+_BINS_PER_PANEL = 8000
+
+
+class Lanes:
+    """Lane 0 is at the top. `ranges` holds the values at the bottom and the top of each."""
+
+    def __init__(
+        self, ax: Axes, ranges: Sequence[tuple[float, float]], x_range: tuple[float, float]
+    ) -> None:
+        self.ax, self.ranges = ax, ranges
+        count, width = max(len(ranges), 1), size_of(ax)[0]
+        self._bins = int(min(width * _BINS_PER_INCH, _BINS_PER_PANEL / count))
+        ax.set(xlim=span(*x_range), ylim=(count - 0.5, -0.5), yticks=[])
+        ax.spines["left"].set_visible(False)
+
+    def y(self, lane: int, values: Any) -> Any:
+        low, high = self.ranges[lane]
+        return lane + _FILLED * (0.5 - (np.asarray(values, float) - low) / (high - low))
+
+    def name(self, names: Sequence[str]) -> None:
+        name_rows(self.ax, names, range(len(names)))
+
+    def note(self, lane: int, text: str, colour: str = GREY) -> None:
+        beside(self.ax, lane, text, right=True, color=colour, size=SMALL - 0.5)
+
+    def note_ranges(self, units: Sequence[str | None] = ()) -> None:
+        for lane, (low, high) in enumerate(self.ranges):
+            unit = short(units[lane] or "", 8) if units else ""
+            self.note(lane, f"{number(low, 2)} to {number(high, 2)} {unit}")
+
+    def scale(self) -> None:
+        """The two ends of each lane's range, down the left."""
+        for lane, ends in enumerate(self.ranges):
+            for value in ends:
+                beside(self.ax, self.y(lane, value), number(value, 2), color=GREY, size=SMALL - 1)
+
+    def rule(self, value: float = 0) -> None:
+        levels = [self.y(lane, value) for lane in range(len(self.ranges))]
+        self.ax.hlines(levels, *self.ax.get_xlim(), color=PALE, linewidth=0.6, zorder=0.5)
+
+    def line(self, lane: int, x: np.ndarray, values: np.ndarray, **style: Any) -> None:
+        x, values = thin(x, values, self._bins)
+        style = {"color": BLUE, "linewidth": 0.6 if len(x) > 300 else 1.1, **style}
+        if len(x) == 1:
+            style.setdefault("marker", "o")
+        self.ax.add_line(Line2D(x, self.y(lane, values), **style))
+
+    def band(
+        self, lane: int, x: np.ndarray, low: np.ndarray, high: np.ndarray, **style: Any
+    ) -> None:
+        """What lies between two traces, such as the extremes of a signal that was thinned."""
+        x = x[bin_starts(len(x), self._bins)]
+        low, high = extremes(low, self._bins)[0], extremes(high, self._bins)[1]
+        style = {"color": BLUE, "linewidth": 0.4, **style}
+        self.ax.fill_between(x, self.y(lane, low), self.y(lane, high), **style)
+
+    def bars(
+        self, lane: int, x: np.ndarray, values: np.ndarray, width: float = 0.75, **style: Any
+    ) -> None:
+        zero, tops = self.y(lane, 0), self.y(lane, np.nan_to_num(values))
+        corners = [
+            [(left, zero), (left, top), (left + width, top), (left + width, zero)]
+            for left, top in zip(x - width / 2, tops, strict=True)
+        ]
+        style = {"facecolor": BLUE, "linewidth": 0, **style}
+        self.ax.add_collection(PolyCollection(corners, **style), autolim=False)
+
+    def whiskers(self, lane: int, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+        self.ax.vlines(x, self.y(lane, low), self.y(lane, high), color=INK, linewidth=0.7)
