@@ -33,7 +33,8 @@ async def send_drawing(store: Backend, caller: Identity, job: JobRecord, name: s
     """A report or a figure."""
     if job.status != "succeeded":
         raise Conflict(
-            "job_not_succeeded", f"Only a job that has succeeded has a report. This one is {job.status}."
+            "job_not_succeeded",
+            f"Only a job that has succeeded has a report. This one is {job.status}.",
         )
     _require_kept(job)
     return await _send_export(store, caller, job, name)

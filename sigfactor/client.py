@@ -140,12 +140,19 @@ class Client:
     """Every request is safe to repeat, and is retried through outages of up to `patience_s`."""
 
     def __init__(
-        self, url: str | None = None, key: str | None = None, *, patience_s: float = 120, **http: Any
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        patience_s: float = 120,
+        **http: Any,
     ) -> None:
         """By default `SIGFACTOR_URL` and `SIGFACTOR_API_KEY`. `http` goes to `httpx.Client`."""
         url = url or os.environ.get("SIGFACTOR_URL", "http://127.0.0.1:8000")
         if not (key := (key or os.environ.get("SIGFACTOR_API_KEY", "")).strip()):
-            raise ServiceError({"code": "unauthorized", "detail": "Give a key, or set SIGFACTOR_API_KEY."})
+            raise ServiceError(
+                {"code": "unauthorized", "detail": "Give a key, or set SIGFACTOR_API_KEY."}
+            )
         self._http = httpx.Client(base_url=url, **{"timeout": 90, **http})
         self._http.headers["Authorization"] = f"Bearer {key}"
         self._patience_s = patience_s
@@ -188,7 +195,9 @@ class Client:
         entries, files = [], []
         with ExitStack() as stack:
             for item in inputs:
-                source, fields = (item.source, item.fields) if isinstance(item, Input) else (item, {})
+                source, fields = (
+                    (item.source, item.fields) if isinstance(item, Input) else (item, {})
+                )
                 if isinstance(source, Job):
                     entries.append({"job": source.id, **fields})
                 elif isinstance(source, Mapping):
@@ -231,7 +240,9 @@ class Client:
                 return
             query["cursor"] = page["next"]
 
-    def request(self, method: str, path: str, *, wait_s: float = 0, **content: Any) -> httpx.Response:
+    def request(
+        self, method: str, path: str, *, wait_s: float = 0, **content: Any
+    ) -> httpx.Response:
         """Any route, with retries. Raises `ServiceError` for a refusal."""
         headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
         headers |= {"Prefer": f"wait={wait_s:.3f}"} if wait_s > 0 else {}
@@ -241,7 +252,9 @@ class Client:
         """Stream a download into a file, and rewind it. Waits for one that is still being made."""
 
         def attempt() -> httpx.Response:
-            with closing(self._http.send(self._http.build_request("GET", path), stream=True)) as answer:
+            with closing(
+                self._http.send(self._http.build_request("GET", path), stream=True)
+            ) as answer:
                 if answer.status_code != httpx.codes.OK:
                     answer.read()
                     return answer
@@ -268,10 +281,15 @@ class Client:
                     return answer
                 problem, after = _problem(answer), answer.headers.get("Retry-After", "")
                 asked_s = float(after) if after.isdecimal() else 0.0
-                if answer.status_code not in _RETRIED_STATUSES or problem["code"] == "storage_quota":
+                if (
+                    answer.status_code not in _RETRIED_STATUSES
+                    or problem["code"] == "storage_quota"
+                ):
                     raise ServiceError(problem)
             waited_s += (sleep_s := max(pause_s, asked_s))
-            if waited_s > min(self._patience_s, float("inf") if self._has_answered else _FIRST_CONTACT_S):
+            if waited_s > min(
+                self._patience_s, float("inf") if self._has_answered else _FIRST_CONTACT_S
+            ):
                 raise ServiceError(problem)
             time.sleep(sleep_s)
             pause_s = min(2 * pause_s, 5)
@@ -288,7 +306,11 @@ def _as_json(value: object) -> str:
     def plain(item: Any) -> object:
         if isinstance(item, np.generic | np.ndarray):
             return item.tolist()
-        return item.model_dump(mode="json", by_alias=True) if hasattr(item, "model_dump") else str(item)
+        return (
+            item.model_dump(mode="json", by_alias=True)
+            if hasattr(item, "model_dump")
+            else str(item)
+        )
 
     return json.dumps(value, default=plain)
 

@@ -8,4 +8,6 @@ from sigfactor import __version__
 
 @cache
 def versions() -> dict[str, str]:
-    return {"sigfactor": __version__} | {name: version(name) for name in ("numpy", "scipy", "numba")}
+    return {"sigfactor": __version__} | {
+        name: version(name) for name in ("numpy", "scipy", "numba")
+    }

@@ -5,17 +5,16 @@ import io
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from importlib.metadata import version
 
 import structlog
 from pydantic_core import to_json
 
-from sigfactor.versions import versions
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import InputError, Notice
 from sigfactor.reports.exports import File
 from sigfactor.reports.key_figures import key_figures
 from sigfactor.runner import analyze
+from sigfactor.versions import versions
 from store.blobs.base import Blobs, CorruptBlob
 from store.leases import Ending
 from store.records import Artifact, Findings, JobRecord, Work

@@ -153,11 +153,32 @@ def demo(
 
 
 @app.command()
-def sample(path: Annotated[Path, typer.Argument(dir_okay=False)] = Path("walk.csv")) -> None:
+def sample(
+    path: Annotated[Path, typer.Argument(help="A new CSV file; with --all, a folder.")] = Path(
+        "walk.csv"
+    ),
+    everything: Annotated[bool, typer.Option("--all", help="One for each analysis.")] = False,
+) -> None:
     """Write a generated EMG recording of walking, to try the service with."""
-    from service.cli.sample import write_sample
+    import shutil
+    import tempfile
 
-    write_sample(path)
+    from sigfactor.simulate.samples import write_all, write_walk
+
+    with tempfile.TemporaryDirectory() as scratch:
+        write_all(Path(scratch)) if everything else write_walk(Path(scratch, "walk"))
+        targets = {
+            made: path / made.name if everything else path for made in Path(scratch).iterdir()
+        }
+        for made, target in targets.items():
+            if target.exists() and (target.is_dir() or target.read_bytes() != made.read_bytes()):
+                raise SystemExit(f"{target} exists. Choose another place.")
+        try:
+            for made, target in targets.items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(made, target)
+        except OSError as error:
+            raise SystemExit(f"Cannot write {path}: {error.strerror}.") from None
 
 
 app.add_typer(admin.app)

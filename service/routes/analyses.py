@@ -19,4 +19,7 @@ async def list_analyses() -> AnalysisList:
 
 @cache
 def _catalogue() -> AnalysisList:
-    return AnalysisList(items=[AnalysisView.from_catalog(entry) for entry in ANALYSES.values()], reading_options=ReadOptions.model_json_schema())
+    return AnalysisList(
+        items=[AnalysisView.from_catalog(entry) for entry in ANALYSES.values()],
+        reading_options=ReadOptions.model_json_schema(),
+    )

@@ -8,16 +8,15 @@ from api_schemas.jobs import Erased, JobView
 from api_schemas.pages import PageOf
 from api_schemas.requests import EraseQuery, JobQuery, JobRequest
 from service.analyze_form import FILE_PARTS, TEXT_PARTS, job_request
-from service.artifacts import send_artifact
 from service.auth import Caller, Identity
 from service.backend import Store
 from service.bodies import form_boundary, json_body
-from service.openapi import ANALYZE_BODY, DOWNLOAD, JOB_BODY, NOT_YET
+from service.openapi import ANALYZE_BODY, JOB_BODY
 from service.planning import IdempotencyKey, plan_job
 from service.polling import Wait, await_job
 from service.problems import SUBMIT_PROBLEMS, problems
 from service.uploads import receive
-from store.errors import Conflict, Gone, Malformed, NotFound
+from store.errors import Conflict, Malformed, NotFound
 from store.records import JobRecord
 
 router = APIRouter(prefix="/v1", tags=["jobs"])

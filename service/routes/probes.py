@@ -1,7 +1,7 @@
 """Probes, which need no key, and metrics, which need the operator's."""
 
 from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from service.auth import Caller
@@ -36,5 +36,3 @@ async def get_metrics(caller: Caller, store: Store) -> Response:
     """For Prometheus: queues, durations by analysis, and failures by code."""
     caller.require_operator()
     return Response(render_metrics(await store.capacity.census()), media_type=CONTENT_TYPE_LATEST)
-
-

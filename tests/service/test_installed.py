@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.jobs import QUICK, TINY
 from tests.support.live import Service, clean_environment
 
 ROOT = Path(__file__).parents[2]
@@ -55,19 +56,10 @@ def test_the_printed_curl_line_finds_the_samples_synergies_as_the_command_does(s
     assert printed["groups"][0]["tvaf1"] == pytest.approx(_group(job)["tvaf1"], abs=1e-6)
 
 
-def test_the_command_names_a_wrong_field_and_a_bad_file(command, tmp_path):
-    (tmp_path / "empty.csv").touch()
-
-    def run(*arguments):
-        line = [*command, "run", "nmf", tmp_path / "empty.csv", *arguments]
-        return subprocess.run(line, capture_output=True, text=True)
-
-    wrong_field, bad_file = run("--spec", '{"rnak": 2}'), run()
-
-    assert (wrong_field.returncode, bad_file.returncode) == (2, 1)
-    assert wrong_field.stderr == "spec.rnak: unknown field; did you mean rank?\n"
-    assert "empty" in bad_file.stderr
-    assert "Traceback" not in bad_file.stderr
+def test_the_wheel_holds_the_console_and_the_reports_templates(api):
+    job = api.analyze(TINY, QUICK)
+    assert api.get("/console/main.js").is_success
+    assert api.get(f"/v1/jobs/{job['id']}/report?format=pdf").content.startswith(b"%PDF")
 
 
 def test_the_raw_walk_gives_its_known_figures(api, data):

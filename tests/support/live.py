@@ -56,6 +56,7 @@ class Caller(httpx.Client):
     """One tenant's view of the API."""
 
     def __init__(self, address, key):
+        self.key = key
         headers = {"Authorization": f"Bearer {key}"}
         super().__init__(
             base_url=address, headers=headers, timeout=90, trust_env=False, verify=False

@@ -134,7 +134,9 @@ def run_each(run: Runner, tasks: Sequence[Task], out: Path | None, *, as_json: b
             seen[task.name] += 1
             folder = task.name if seen[task.name] == 1 else f"{task.name} ({seen[task.name]})"
             try:
-                done = run(task, lambda share, before=index: progress((before + share) / len(tasks)))  # type: ignore[misc]
+                done = run(
+                    task, lambda share, before=index: progress((before + share) / len(tasks))
+                )  # type: ignore[misc]
                 if out:
                     save_all(done, out / f"{folder}.results")
             except Failure as failure:

@@ -17,7 +17,9 @@ def as_failure() -> Iterator[None]:
         yield
     except ServiceError as error:
         about_input = isinstance(error, JobFailed) or error.problem.get("status") in (409, 413, 422)
-        raise Failure(error.code, error.detail, status=1 if about_input else _UNUSABLE_SERVICE) from error
+        raise Failure(
+            error.code, error.detail, status=1 if about_input else _UNUSABLE_SERVICE
+        ) from error
 
 
 def run_there(client: Client, task: Task, progress: Callable[[float], None]) -> Done:
@@ -29,7 +31,12 @@ def run_there(client: Client, task: Task, progress: Callable[[float], None]) -> 
             else Input(client.job(given), role=role)
             for role, given in task.inputs
         ]
-        job = client.submit(task.spec.model_dump(exclude_unset=True, by_alias=True), *inputs, labels=task.labels, wait_s=0.5)
+        job = client.submit(
+            task.spec.model_dump(exclude_unset=True, by_alias=True),
+            *inputs,
+            labels=task.labels,
+            wait_s=0.5,
+        )
         try:
             job.wait(progress=progress)
         except KeyboardInterrupt:
