@@ -1,0 +1,100 @@
+"""Lays trials out for the solver, and its factors out for the caller."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.analyses.shift_nmf.spec import ShiftOptions
+from sigfactor.dsp.runs import mask_of, widened
+from sigfactor.errors import InputError
+from sigfactor.solvers.shift_nmf.factors import Factors
+from sigfactor.solvers.shift_nmf.problem import SHORTEST_PIECE, Problem, end_to_end
+
+_TELLING_WEIGHT = 0.1  # of a synergy's largest: below it, a shift is fitted to noise
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    problem: Problem
+    scale: float  # what the data were divided by
+    own: np.ndarray  # true at the problem's samples that are the caller's, not margins
+
+
+@dataclass(frozen=True, slots=True)
+class Synergies:
+    """The strongest comes first. `shifts` and `gains` have a row per channel or trial."""
+
+    W: np.ndarray  # (channels, rank), unit columns
+    H: np.ndarray  # (rank, samples): of all trials joined for `channel`, of one for `trial`
+    shifts: np.ndarray  # whole samples, which go with H
+    centred: np.ndarray  # the shifts less their weighted mean; NaN where the weight is too small
+    at_bound: np.ndarray  # true where one of those was stopped by the bound
+    gains: np.ndarray | None  # for `trial`, with a mean of 1
+
+    def activations(self) -> np.ndarray:
+        """(rank, samples of all trials joined): H, with each trial's gain and shift."""
+        if self.gains is None:
+            return self.H
+        rank, samples = self.H.shape
+        times = np.clip(np.arange(samples) - self.shifts.T[:, :, None], 0, samples - 1)
+        moved = np.take_along_axis(self.H[:, None], times, axis=2)
+        return np.asarray(moved * self.gains.T[:, :, None]).reshape(rank, -1)
+
+
+def lay_out(trials: Sequence[np.ndarray], options: ShiftOptions, bound: int, whole: bool) -> Layout:
+    """With `whole`, each trial gets blank margins, so that the loss covers all of it."""
+    margin = bound if whole else 0
+    by_trial = options.model == "trial"
+    lengths = np.array([trial.shape[1] for trial in (trials[:1] if by_trial else trials)])
+    pieces = end_to_end(lengths + 2 * margin)
+    spans = pieces + np.array([margin, -margin])
+    V = np.zeros((len(trials) if by_trial else 1, len(trials[0]), pieces[-1, 1]))
+    for index, trial in enumerate(trials):
+        start, stop = spans[0 if by_trial else index]
+        np.maximum(trial, 0, out=V[index if by_trial else 0, :, start:stop])
+    scale = float(np.fmax.reduce(V, None, initial=0)) or 1.0
+    V /= scale
+    usable = pieces[lengths + 2 * margin >= SHORTEST_PIECE * bound]
+    problem = Problem(options.model, V, usable, bound, options.search_step, options.penalty)
+    if problem.energy < 1e-20:
+        raise InputError(
+            "nothing_to_fit",
+            f"The fit leaves out {bound} samples at each end of a trial, and all the others are "
+            "zero or missing. Lower the largest shift, or give a longer record.",
+        )
+    return Layout(problem, scale, mask_of(spans, V.shape[2]))
+
+
+def synergies_of(layout: Layout, factors: Factors) -> Synergies:
+    problem = layout.problem
+    strengths = np.linalg.norm(factors.H[:, problem.inside], axis=1)
+    strengths *= factors.A.any(axis=1) & factors.B.any(axis=1)
+    order = np.argsort(-strengths, kind="stable")
+    live = (strengths > 1e-7 * strengths.max())[order, None]
+    A, B, H, tau = (x[order] * live for x in (factors.A, factors.B, factors.H, factors.tau))
+
+    telling = live & (_TELLING_WEIGHT * A.max(axis=1, keepdims=True) <= A)
+    means = (A * A * tau).sum(axis=1, keepdims=True)
+    centred = np.where(telling, tau - means, np.nan)
+    at_bound = telling & (np.abs(tau) + problem.step > problem.bound)
+    for k in np.flatnonzero(live):
+        _move(H[k], tau[k], A[k] > 0, means[k, 0], problem)
+
+    known = widened(~np.isnan(problem.V).all(axis=(0, 1)), problem.bound)
+    H[:, ~(known & mask_of(problem.pieces, len(known)))] = np.nan
+    H = H.compress(layout.own, axis=1) * layout.scale
+    if problem.model == "channel":
+        return Synergies(A.T.copy(), H, tau.T, centred.T, at_bound.T, None)
+    usual = A.mean(axis=1, keepdims=True)
+    gains = A / np.where(live, usual, 1)
+    return Synergies(B.T.copy(), H * usual, tau.T, centred.T, at_bound.T, gains.T)
+
+
+def _move(h: np.ndarray, tau: np.ndarray, used: np.ndarray, mean: float, problem: Problem) -> None:
+    """Give h the timing of its mean shift, as far as the bound allows. The fit stays the same."""
+    step, reach = problem.step, problem.bound // problem.step * problem.step
+    offset = np.clip(round(mean / step) * step, tau[used].max() - reach, tau[used].min() + reach)
+    tau[used] -= offset
+    for start, stop in problem.pieces.tolist():
+        h[start:stop] = h[start:stop].take(np.arange(stop - start) - offset, mode="clip")

@@ -1,0 +1,1 @@
+"""Shifted NMF: `problem.Problem` holds the data and `fit.fit_shifted` factorises it."""

@@ -1,0 +1,92 @@
+"""Asks whether chance would give as good a shifted fit, by fitting data that hold no shifts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sigfactor.solvers.nmf.fit import Settings
+from sigfactor.solvers.shift_nmf.factors import Descent, plain_fitter, residual_of, without_shifts
+from sigfactor.solvers.shift_nmf.fit import race, starts_for
+from sigfactor.solvers.shift_nmf.problem import Problem
+from sigfactor.threads import parallel_map, thread_count
+
+# The data and every null get this same light fit, on the stand-in.
+_STARTS = 4
+_SWEEPS = 30
+_TOL = 1e-4
+_MOST_TRIALS = 32
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class NullTest:
+    observed: float
+    nulls: np.ndarray  # fewer than asked for once significance is out of reach
+    p_value: float
+
+
+@dataclass(frozen=True, slots=True)
+class NullTests:
+    coordination: NullTest  # of the VAF, against channels that share nothing
+    timing: NullTest  # of the VAF that shifts add, against the unshifted fit with noise
+
+
+def against_nulls(
+    problem: Problem, rank: int, settings: Settings, count: int, level: float
+) -> NullTests:
+    """Each null rolls every channel of every trial by a random amount, up to its whole length.
+
+    One rolls the data. The other rolls only what the unshifted fit leaves over.
+    """
+    small, _ = problem.stand_in()
+    strongest = np.argsort(-np.nansum(small.V**2, axis=(1, 2)), kind="stable")
+    small = replace(small, V=small.V[strongest[:: -(-len(strongest) // _MOST_TRIALS)]])
+    light = replace(settings, starts=_STARTS, max_iter=_SWEEPS, tol=_TOL, algorithm="hals")
+    rank = min(rank, *small.joined().shape)
+
+    def fit(values: np.ndarray) -> tuple[Problem, Descent, Descent]:
+        V = np.zeros_like(small.V)
+        V[:, :, small.inside] = values
+        case = replace(small, V=V)
+        unshifted = without_shifts(case, plain_fitter(case, light, rank).fit(rank), _SWEEPS, _TOL)
+        return case, unshifted, race(case, starts_for(case, unshifted.factors, light), light)[0]
+
+    data = small.V.compress(small.inside, axis=2)
+    case, unshifted, shifted = fit(data)
+    noise = residual_of(case, unshifted.factors).compress(small.inside, axis=2)
+
+    def independent(draw: int) -> float:
+        return fit(_rolled(data, [settings.seed, 0, draw]))[2].vaf
+
+    def synchronous(draw: int) -> float:
+        values = np.maximum(data - noise + _rolled(noise, [settings.seed, 1, draw]), 0)
+        _, before, after = fit(values)
+        return after.vaf - before.vaf
+
+    return NullTests(
+        _sequential(shifted.vaf, independent, count, level),
+        _sequential(shifted.vaf - unshifted.vaf, synchronous, count, level),
+    )
+
+
+def _rolled(values: np.ndarray, seed: list[int]) -> np.ndarray:
+    samples = values.shape[2]
+    offsets = np.random.default_rng(seed).integers(samples, size=(*values.shape[:2], 1))
+    return np.take_along_axis(values, np.arange(samples) - offsets, axis=2)
+
+
+def _sequential(
+    observed: float, null: Callable[[int], float], count: int, level: float
+) -> NullTest:
+    """Besag and Clifford's (1991) p-value, which stops early when too many nulls do as well."""
+    too_many = max(int(level * (count + 1) + _TIE), 1)
+    nulls: list[float] = []
+    beaten = 0
+    while len(nulls) < count:
+        for value in parallel_map(null, range(len(nulls), count)[: thread_count()]):
+            nulls.append(value)
+            beaten += value >= observed - _TIE
+            if beaten == too_many:
+                return NullTest(observed, np.array(nulls), beaten / len(nulls))
+    return NullTest(observed, np.array(nulls), (beaten + 1) / (count + 1))
