@@ -83,7 +83,7 @@ def _matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def as_float(array: np.ndarray) -> np.ndarray:
-    dtype = _float_type(array.dtype)
+    dtype = float_type(array.dtype)
     if dtype != array.dtype:
         check_decoded_size(array.size * dtype.itemsize)
     with np.errstate(over="ignore"):
@@ -92,9 +92,15 @@ def as_float(array: np.ndarray) -> np.ndarray:
         return np.asarray(array, dtype)
 
 
-def _float_type(dtype: np.dtype) -> np.dtype:
+def float_type(dtype: np.dtype) -> np.dtype:
     """Single precision where it holds every value, as for a 16-bit converter's."""
     return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def seconds_of(stamps: np.ndarray) -> np.ndarray:
+    """Durations in seconds, or dates in seconds since the first."""
+    since = stamps - stamps[0] if stamps.dtype.kind == "M" else stamps
+    return np.asarray(since / np.timedelta64(1, "s"))
 
 
 def _fields(array: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ The c3d library reads the header and parameters. NumPy reads the samples, in one
 """
 
 import math
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,13 @@ import numpy as np
 from c3d.c3d import DEC_to_IEEE_BYTES, Reader
 
 from sigfactor.errors import InputError
+from sigfactor.readers.choose import Stored, load_chosen
 from sigfactor.readers.damage import cut_short, reading
+from sigfactor.readers.interleaved import record_blocks
 from sigfactor.readers.limits import check_channel_count, check_decoded_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.sides import side_of
-from sigfactor.recording import Channel, Event, Recording, Stream
+from sigfactor.recording import Channel, Event, Recording
 
 _BLOCK = 512
 _LAST_16_BIT_FRAME = 65_535
@@ -34,10 +38,10 @@ def matches(head: bytes) -> bool:
 
 def read(path: Path, options: ReadOptions) -> Recording:
     with reading("a C3D"), path.open("rb") as file:
-        return _read(path, _Parameters(file))
+        return _read(path, _Parameters(file), options)
 
 
-def _read(path: Path, c3d: Any) -> Recording:
+def _read(path: Path, c3d: Any, options: ReadOptions) -> Recording:
     count = int(c3d.analog_used)
     if not count or not c3d.header.analog_count:
         raise InputError(
@@ -60,17 +64,12 @@ def _read(path: Path, c3d: Any) -> Recording:
         raise InputError(
             "damaged_file", "The C3D is cut off before its first sample. Export or upload it again."
         )
-    check_decoded_size(frames * per_frame * count * 8)
-    stored = np.memmap(path, frame_type, "r", offset, (frames,))["analog"]
-    stream = Stream(
-        _calibrated(c3d, stored),
-        _channels(c3d, count),
-        rate_hz,
-        start_s=max(first - 1, 0) * per_frame / rate_hz,
-    )
+    blocks = record_blocks(path, offset, frame_type.itemsize, frames)
+    load = partial(_calibrated, c3d, blocks, frame_type, frames)
+    start_s = max(first - 1, 0) * per_frame / rate_hz
     return Recording(
         "c3d",
-        (stream,),
+        load_chosen([Stored(load, _channels(c3d, count), rate_hz, start_s)], options),
         _events(c3d),
         warnings=cut_short(declared, frames, "frames"),
         skipped=(f"{int(c3d.point_used)} marker trajectories",) if c3d.point_used else (),
@@ -111,19 +110,30 @@ def _frame_range(c3d: Any, present: int) -> tuple[int, int]:
     return first, last - first + 1
 
 
-def _calibrated(c3d: Any, stored: np.ndarray) -> np.ndarray:
-    """(frames, samples in a frame, channels) as stored, to (channels, samples) in real units."""
-    if c3d.proc_type == "DEC" and stored.dtype.kind == "f":
-        stored = DEC_to_IEEE_BYTES(stored.tobytes()).reshape(stored.shape)
-    count = stored.shape[2]
+def _calibrated(
+    c3d: Any,
+    blocks: Iterator[tuple[slice, np.ndarray]],
+    frame_type: np.dtype,
+    frames: int,
+    rows: list[int],
+) -> np.ndarray:
+    """These channels in real units, as (channels, samples)."""
+    per_frame, count = frame_type["analog"].shape
+    check_decoded_size(frames * per_frame * len(rows) * 8)
     offset_type = "uint16_array" if c3d.analog_format_unsigned else "int16_array"
     offsets = np.array([*_values(c3d, "ANALOG:OFFSET", offset_type), *[0] * count][:count], float)
     scales = np.array([*_values(c3d, "ANALOG:SCALE", "float_array"), *[1] * count][:count], float)
     if (general := c3d.get("ANALOG:GEN_SCALE")) is not None:
         scales *= general.float_value
-    data = np.subtract(np.asarray(stored), offsets, order="C").reshape(-1, count)
-    data *= scales
-    return np.transpose(data)
+    data = np.empty((frames, per_frame, len(rows)))
+    chosen = slice(None) if rows == list(range(count)) else rows
+    for span, block in blocks:
+        stored = block.view(frame_type)["analog"][:, 0][..., chosen]
+        if c3d.proc_type == "DEC" and stored.dtype.kind == "f":
+            stored = DEC_to_IEEE_BYTES(stored.tobytes()).reshape(stored.shape)
+        np.subtract(stored, offsets[rows], out=data[span])
+        data[span] *= scales[rows]
+    return data.reshape(-1, len(rows)).T
 
 
 def _channels(c3d: Any, count: int) -> tuple[Channel, ...]:

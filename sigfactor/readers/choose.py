@@ -11,7 +11,10 @@ from sigfactor.errors import InputError, listing
 from sigfactor.readers.limits import check_channel_count, check_decoded_size
 from sigfactor.readers.names import NameIndex, unique_names
 from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.table import labels
 from sigfactor.recording import Channel, Gap, Recording, Stream
+
+_LEADING_COLUMNS = 2  # a clock may stand here under any name
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +55,33 @@ def load_chosen(stored: Sequence[Stored], options: ReadOptions) -> tuple[Stream,
 
 def choose_channels(recording: Recording, options: ReadOptions) -> Recording:
     """The same, for samples that are already in memory."""
-    stored = [
+    return replace(recording, streams=load_chosen(stored_streams(recording), options))
+
+
+def stored_streams(recording: Recording) -> list[Stored]:
+    return [
         Stored(partial(_rows_of, s), s.channels, s.rate_hz, s.start_s, s.gaps)
         for s in recording.streams
     ]
-    return replace(recording, streams=load_chosen(stored, options))
+
+
+def columns_needed(names: Sequence[str], options: ReadOptions) -> list[int]:
+    """The columns of a table that the chosen channels may be, and those that may be their clock.
+
+    Positions and repeated names depend on which columns turn out to be channels, so need them all.
+    """
+    every = list(range(len(names)))
+    wanted = [item for item in options.channels or () if isinstance(item, str)]
+    times = [at for at, name in enumerate(names) if labels.names_time(name)]
+    plain = all(names[1:]) and len(set(names)) == len(names) and len(times) <= 1
+    if not (wanted and wanted == options.channels and plain) or options.rename:
+        return every
+    index = NameIndex(names)
+    found = [index.lookup(item) for item in wanted]
+    if not all(set(matches) - {0, *times} for matches in found):
+        return every  # so that an error can list the channels
+    counters = (at for at, name in enumerate(names) if labels.names_counter(name))
+    return sorted({*every[:_LEADING_COLUMNS], *times, *counters}.union(*found))
 
 
 def _rows_of(stream: Stream, rows: list[int]) -> np.ndarray:

@@ -11,9 +11,10 @@ from sigfactor.readers import json, xlsx
 from sigfactor.readers.adjust import apply_options
 from sigfactor.readers.arrays import check_type
 from sigfactor.readers.choose import choose_channels
+from sigfactor.readers.formats import detect_format
 from sigfactor.readers.limits import check_companion_size
 from sigfactor.readers.options import ReadOptions
-from sigfactor.readers.read import detect_format, read_recording
+from sigfactor.readers.read import read_recording
 from sigfactor.readers.table.assemble import Table
 from sigfactor.readers.table.events import events_from_rows
 from sigfactor.readers.text import reader as text
@@ -51,7 +52,9 @@ def read_confounds(source: Source, options: ReadOptions, name: str | None = None
         recording = Recording("array", (Stream(data, (Channel(""),) * len(data)),))
     elif isinstance(source, Path) and form in ("text", "xlsx"):
         read_table = text.read_table if form == "text" else xlsx.read_table
-        recording = _confounds(read_table(source, options), options)
+        recording = _confounds(
+            read_table(source, options.model_copy(update={"channels": None})), options
+        )
     else:
         return read_recording(source, options, name=name)
     return apply_options(choose_channels(recording, options), options)

@@ -20,7 +20,9 @@ def reading(kind: str) -> Iterator[None]:
             yield
     except (InputError, MemoryError, ImportError):
         raise
-    except Exception as error:
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise  # a panic is how a library in Rust says the same
         if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
             raise
         if isinstance(error, OSError) and error.errno == errno.ENOMEM:

@@ -43,7 +43,7 @@ class NameIndex:
                 self._parts.setdefault(part, []).append(position)
 
     def find(self, wanted: str | int, option: str) -> list[int]:
-        found = self._lookup(wanted)
+        found = self.lookup(wanted)
         if not found:
             raise InputError(
                 "channel_not_found",
@@ -52,7 +52,7 @@ class NameIndex:
             )
         return found
 
-    def _lookup(self, wanted: str | int) -> list[int]:
+    def lookup(self, wanted: str | int) -> list[int]:
         if isinstance(wanted, int):
             return [wanted] if wanted < len(self._names) else []
         if wanted in self._exact:

@@ -3,7 +3,6 @@
 import gzip
 import io
 import math
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sigfactor.errors import InputError
+from sigfactor.readers.archive import GZIP, inflated_head
 from sigfactor.readers.arrays import check_type
 from sigfactor.readers.damage import cut_short, damaged, reading
 from sigfactor.readers.limits import check_declared_size
@@ -18,7 +18,6 @@ from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Grid, Recording, Stream, Voxels
 
 _KIND = "a NIfTI image"
-_GZIP = b"\x1f\x8b"
 _HEADER_BYTES = {1: 348, 2: 540}
 _BLOCK_VALUES = 2**18
 # By the codes in `xyzt_units`.
@@ -31,9 +30,6 @@ def matches(head: bytes) -> bool:
 
 
 def _version(head: bytes) -> int | None:
-    if head.startswith(_GZIP):
-        with suppress(zlib.error):
-            head = zlib.decompressobj(31).decompress(head, _HEADER_BYTES[2])
     if head[344:348] in (b"n+1\0", b"ni1\0"):
         return 1
     return 2 if head[4:8] in (b"n+2\0", b"ni2\0") else None
@@ -48,8 +44,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
         )
     with reading(_KIND), path.open("rb") as raw:
         head = raw.peek(4096)
-        version = _version(head) or 1
-        file: io.BufferedIOBase = gzip.GzipFile(fileobj=raw) if head.startswith(_GZIP) else raw
+        version = _version(inflated_head(head)) or 1
+        file: io.BufferedIOBase = gzip.GzipFile(fileobj=raw) if head.startswith(GZIP) else raw
         header_class: Any = nibabel.Nifti1Header if version == 1 else nibabel.Nifti2Header
         header = header_class(file.read(_HEADER_BYTES[version]), check=False)
         if not header["magic"].item().startswith(b"n+"):
@@ -98,11 +94,11 @@ def _volumes(file: io.BufferedIOBase, header: Any, voxels: int, volumes: int) ->
     flat = np.empty(voxels * volumes, np.float32)
     buffer = np.empty(_BLOCK_VALUES, dtype)
     done = 0
-    with suppress(EOFError), np.errstate(all="ignore"):  # EOFError: a gzip that is cut off
+    with np.errstate(all="ignore"):
         while done < len(flat):
             part = flat[done : done + _BLOCK_VALUES]
             stored = part if dtype == flat.dtype else buffer[: len(part)]
-            count = file.readinto(stored.view(np.uint8).data) // dtype.itemsize
+            count = _fill(stored.view(np.uint8).data, file) // dtype.itemsize
             if stored is not part:
                 part[:count] = stored[:count]
             if (slope, intercept) != (1, 0):
@@ -111,10 +107,19 @@ def _volumes(file: io.BufferedIOBase, header: Any, voxels: int, volumes: int) ->
             done += count
             if count < len(part):
                 break
-        file.read(1)  # a gzip's checksum stands at its end
+    _fill(memoryview(bytearray(1)), file)  # a gzip's checksum stands at its end
     if done < voxels:
         raise damaged(_KIND, "it is cut off within its first volume")
     return flat[: done - done % voxels].reshape(-1, voxels)
+
+
+def _fill(buffer: memoryview, file: io.BufferedIOBase) -> int:
+    """How many bytes there were. Reading at once would lose those before a gzip's cut."""
+    done = 0
+    with suppress(EOFError):
+        while done < len(buffer) and (count := file.readinto1(buffer[done:])):
+            done += count
+    return done
 
 
 def _grid(header: Any, shape: tuple[int, int, int], volumes: int) -> Grid:

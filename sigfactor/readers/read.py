@@ -1,17 +1,32 @@
 """Turns a file or an array into a `Recording`."""
 
-import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from sigfactor.errors import InputError
-from sigfactor.readers import audio, c3d, edf, json, nifti, npy, npz, xlsx
+from sigfactor.errors import InputError, listing
+from sigfactor.readers import (
+    audio,
+    brainvision,
+    c3d,
+    edf,
+    fif,
+    json,
+    nifti,
+    npy,
+    npz,
+    parquet,
+    tdms,
+    uff,
+    xlsx,
+)
 from sigfactor.readers.adjust import apply_options
+from sigfactor.readers.archive import inflated, open_archive
 from sigfactor.readers.arrays import recording_from_array
 from sigfactor.readers.choose import choose_channels
-from sigfactor.readers.damage import reading
+from sigfactor.readers.formats import detect_format
 from sigfactor.readers.matlab import reader as matlab
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table.assemble import assemble
@@ -20,35 +35,25 @@ from sigfactor.recording import Recording
 
 Reader = Callable[[Path, ReadOptions], Recording]
 
-# The first to recognise a file's opening bytes reads it. Text has no signature: it is the rest.
-_SIGNATURES: dict[str, Callable[[bytes], bool]] = {
-    "npy": npy.matches,
-    "npz": npz.matches,
-    "audio": audio.matches,
-    "mat": matlab.matches,
-    "edf": edf.matches,
-    "nifti": nifti.matches,
-    "c3d": c3d.matches,
-    "json": json.matches,
-}
-# These give every channel.
-_WHOLE: dict[str, Reader] = {
+# These apply `rename` and `channels` themselves, so as to load no other channel.
+_CHOOSING: dict[str, Reader] = {
+    "audio": audio.read,
     "c3d": c3d.read,
+    "edf": edf.read,
+    "fif": fif.read,
+    "mat": matlab.read,
+    "nifti": nifti.read,
+    "tdms": tdms.read,
+    "uff": uff.read,
+}
+_OTHERS: dict[str, Reader] = {
     "json": json.read,
     "npy": npy.read,
     "npz": npz.read,
+    "parquet": parquet.read,
     "text": lambda path, options: assemble(text.read_table(path, options), options),
     "xlsx": lambda path, options: assemble(xlsx.read_table(path, options), options),
 }
-# These load only the chosen ones.
-_CHOOSING: dict[str, Reader] = {
-    "audio": audio.read,
-    "edf": edf.read,
-    "mat": matlab.read,
-    "nifti": nifti.read,
-}
-
-_HEAD_BYTES = 4096
 _DEFAULTS = ReadOptions()
 
 
@@ -63,7 +68,7 @@ def read_recording(
     The content decides the format. `name`, the user's name for the file, only serves messages.
     """
     if isinstance(source, Path):
-        recording = _read_file(source, detect_format(source, name), options)
+        recording = _read_packed(source, detect_format(source, name), options)
     elif isinstance(source, np.ndarray):
         recording = choose_channels(recording_from_array(source, options, "array"), options)
     else:
@@ -71,26 +76,39 @@ def read_recording(
     return apply_options(recording, options)
 
 
-def detect_format(path: Path, name: str | None = None) -> str:
-    called = f"The file {name[:80]!r}" if name else "The file"
-    try:
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise InputError(
-            "file_not_found", f"{called} cannot be opened: {error.strerror}. Check its path."
-        ) from error
-    if not head:
-        raise InputError("empty_file", f"{called} is empty. Export or upload it again.")
-    form = next((form for form, matches in _SIGNATURES.items() if matches(head)), "text")
-    if form == "text" and head.startswith(b"PK\3\4"):
-        with reading("a zip"), zipfile.ZipFile(path) as archive:
-            if xlsx.holds_workbook(archive.namelist()):
-                return "xlsx"
-    return form
+def _read_packed(path: Path, form: str, options: ReadOptions) -> Recording:
+    if form != "zip":
+        return _read_gzipped(path, form, options)
+    with open_archive(path) as archive:
+        main, by_name = archive.main(options.variable)
+        options = options.model_copy(update={"variable": None}) if by_name else options
+        path = archive.unpack(main)
+        form = detect_format(path, main)
+        if form == "brainvision":
+            recording = brainvision.read(archive, main, options)
+        elif form == "fif":
+            recording = fif.read(path, options, archive, main)
+        elif form == "mat":
+            recording = matlab.read(path, options, archive, main)
+        else:
+            recording = _read_gzipped(path, form, options)
+        others = archive.unread()
+    skipped = (f"other files: {listing(others)}",) if others else ()
+    return replace(recording, skipped=recording.skipped + skipped)
 
 
-def _read_file(path: Path, form: str, options: ReadOptions) -> Recording:
+def _read_gzipped(path: Path, form: str, options: ReadOptions) -> Recording:
+    if form != "gzip":
+        return _read_plain(path, form, options)
+    with inflated(path) as content:
+        return _read_plain(content, detect_format(content), options)
+
+
+def _read_plain(path: Path, form: str, options: ReadOptions) -> Recording:
     if form in _CHOOSING:
         return _CHOOSING[form](path, options)
-    return choose_channels(_WHOLE[form](path, options), options)
+    if form in _OTHERS:
+        return choose_channels(_OTHERS[form](path, options), options)
+    if form == "brainvision":
+        raise brainvision.incomplete()
+    raise InputError("too_deep", "The file is an archive within an archive. Upload the inner one.")

@@ -2,10 +2,12 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, time, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +30,6 @@ _PIECE_CELLS = 2**15
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _REFERENCE = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"')
 _SCANNED_BYTES = 2**20
-
-
-def holds_workbook(names: Sequence[str]) -> bool:
-    """Whether a zip of these files is a workbook."""
-    return "xl/workbook.xml" in names
 
 
 def read_cells(path: Path, options: ReadOptions) -> list[Row]:
@@ -140,8 +137,9 @@ def _plain_block(sheet: Sheet, outline: Outline) -> Block | None:
     """The usual sheet, with a number in every cell, needs no judging."""
     first = outline.first_row
     if len(sheet[0]) == outline.width and all(isinstance(c, float) for c in sheet[first]):
-        with suppress(TypeError, ValueError):
-            values = np.array(sheet[first:], float)
+        with suppress(TypeError):  # unlike NumPy, `array` takes no text for a number
+            values = np.frombuffer(array("d", chain.from_iterable(sheet[first:])))
+            values = values.reshape(-1, outline.width)
             return Block(values, lambda row: first + row + 1, frozenset(), (), 0, (), ())
     return None
 

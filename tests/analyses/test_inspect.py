@@ -36,11 +36,20 @@ def test_it_shows_what_was_understood_and_what_was_skipped(tmp_path):
     assert InspectResult.model_validate_json(result.model_dump_json()) == result
 
 
-def test_many_channels_keep_the_result_compact_and_the_table_whole():
-    outcome = inspect(np.random.default_rng(0).normal(size=(1000, 1001)))
+def test_thousands_of_channels_are_all_listed():
+    outcome = inspect(np.random.default_rng(0).normal(size=(2000, 2001)))
 
-    assert len(outcome.result.model_dump_json()) < 64_000
-    assert outcome.result.channel_count == len(outcome.tables["channels"].rows) == 1000
+    result = outcome.result
+    assert len(result.channels) == result.channel_count == 2000
+    assert len(outcome.tables["channels"].rows) == 2000
+
+
+def test_an_image_shows_its_grid_and_not_its_voxels(data):
+    result = inspect(data / "ica/feeds_bold.nii.gz").result
+
+    assert (result.channel_count, result.samples, result.channels) == (86_016, 64, [])
+    assert (result.image.shape, result.image.affine) == ((64, 64, 21), None)
+    assert (result.rate_hz, result.image.tr_s, result.image.tr_unit_stated) == (None, 1, False)
 
 
 def test_mixed_rates_are_shown_channel_by_channel(data):
@@ -57,4 +66,4 @@ def test_a_c3d_shows_its_plates_and_events(data):
     result = outcome.result
     assert sum(channel.kind == "force_plate" for channel in result.channels) == 12
     assert (result.start_s, result.event_count) == (1.52, 16)
-    assert outcome.tables["events"].rows[0] == [1.63, "Foot Strike", "left"]
+    assert outcome.tables["events"].rows[0] == [1.63, "Foot Strike", "left", 0]

@@ -37,7 +37,7 @@ WRONG = {
     "time alone": ("time\n0.1\n0.2\n0.3\n", "no_channels"),
     "pdf": (b"%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n", "unsupported_format.*pdf"),
     "png": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "unsupported_format.*png"),
-    "zip": (zipped(), "unsupported_format.*zip"),
+    "a zip cut off": (zipped()[:-30], "damaged_file.*zip"),
     "random bytes": (random.Random(0).randbytes(5000), "unsupported_format"),
     "zeros": (bytes(5000), "unsupported_format"),
     "json": ('{"TA": [\n1.5,\n2.5,\n3.5,\n4.5\n]}', "invalid_json.*no channels"),

@@ -1,5 +1,6 @@
 """Real recordings against the figures in their manifests."""
 
+import edfio
 import numpy as np
 import pytest
 from c3d import Reader
@@ -19,6 +20,16 @@ KNOWN = {  # shape, rate, start, force-plate channels, events
     "emg/btk_400hz_gait.c3d": ((16, 1024), 400, 0, 8, 0),
     "ica/foetal_ecg.dat": ((8, 2500), 500, 0, 0, 0),
     "bearing/ims2_010.txt": ((4, 20480), None, 0, 0, 0),
+    "bearing/cwru_108.wav": ((1, 122_917), 12_000, 0, 0, 0),
+    "bearing/cwru_3005.mat": ((1, 120_801), None, 0, 0, 0),
+    "bearing/mfpt_InnerRaceFault_vload_1.mat": ((1, 146_484), 48_828, 0, 0, 0),
+    "formats/Sample_UFF58_ascii.uff": ((1, 79_292), 65_535.953, 0, 0, 0),
+    "formats/Sample_UFF58b_bin.uff": ((1, 79_292), 65_535.953, 0, 0, 0),
+    "formats/time-history-not-all-columns-filled.uff": ((1, 13), 20_000, 0, 0, 0),
+    "formats/raw1.tdms": ((7, 2000), 50_000, 0, 0, 0),
+    "formats/big_endian.tdms": ((2, 3500), 1000, 0, 0, 0),
+    "formats/test.edf": ((16, 15_360), 256, 0, 0, 0),
+    "formats/test.bdf": ((17, 15_360), 256, 0, 0, 0),
 }
 
 
@@ -112,6 +123,37 @@ def test_a_given_rate_wins_over_a_wrong_time_column(data, read):
     assert [notice.code for notice in recording.warnings] == ["rate_mismatch"]
 
 
-@pytest.mark.parametrize("file", ["Sample_UFF58_ascii.uff", "test.edf", "raw1.tdms"])
-def test_other_formats_are_not_taken_for_tables(data, refusal, file):
-    assert refusal(data / "formats" / file).startswith("unsupported_format")
+@pytest.mark.parametrize(
+    ("file", "first", "unit"),
+    [("time-history-not-all-columns-filled.uff", -3.81956, "m/s²"), ("raw1.tdms", -0.184027, "V")],
+)
+def test_first_values_and_units_are_the_known_ones(data, read, file, first, unit):
+    stream = read(data / "formats" / file).stream()
+
+    assert (stream.data[0, 0], stream.channels[0].unit) == (pytest.approx(first, abs=1e-6), unit)
+
+
+def test_the_binary_universal_file_equals_the_text_one(data, read):
+    text, binary = (read(path).stream() for path in sorted(data.glob("formats/Sample_UFF58*")))
+
+    np.testing.assert_allclose(text.data, binary.data, rtol=0, atol=5e-7)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["edf", "bdf"])
+def test_edf_and_bdf_samples_equal_the_librarys(data, read, kind):
+    path = data / f"formats/test.{kind}"
+    expected = [signal.data for signal in getattr(edfio, f"read_{kind}")(path).signals[:16]]
+
+    stream = read(path).stream()
+
+    np.testing.assert_allclose(stream.data[:16], expected, rtol=0, atol=1e-9)
+    assert [c.kind for c in stream.channels[16:]] == ["trigger"] * (kind == "bdf")
+
+
+def test_a_mat_of_three_signals_lists_them(data, read, refusal):
+    path = data / "bearing/cwru_105.mat"
+
+    assert "X105_DE_time (121265,), X105_FE_time" in refusal(path)
+    assert read(path, variable="X105_FE_time").stream().names == ["X105_FE_time"]
+    assert read(path, variable="*_time").stream().data.shape == (3, 121_265)

@@ -109,3 +109,25 @@ def test_channels_of_two_rates_stay_apart(read, own_times):
     assert [(s.rate_hz, s.samples) for s in recording.streams] == [(1000, 60), (100, 6)]
     with pytest.raises(InputError, match=r"1000 Hz.*100 Hz"):
         recording.stream()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_nexus_export_with_its_columns_moved_gives_the_same_channels(read, seed):
+    text = (
+        "Devices,,,,,,\n1000,,,,,,\n,,Force Plate 1 - Force,,,Trigno - Voltage,\n"
+        "Frame,Sub Frame,Fx,Fy,Fz,VL,RF\n,,N,N,N,V,V\n"
+    ) + rows("{frame},{sub},{a},{b},{a}1,{b}2,{a}3")
+    order = np.random.default_rng(seed).permutation(7)
+    if seed % 2:
+        order = [0, 1, *(at for at in order if at > 1)]
+    moved = "".join(
+        ",".join(line.split(",")[at] for at in order) + "\n" for line in text.splitlines()
+    )
+    expected = read(text).stream()
+
+    recording = read(moved, channels=expected.names)
+
+    stream = recording.stream()
+    assert (stream.channels, stream.rate_hz, stream.start_s) == (expected.channels, 1000, 1)
+    np.testing.assert_array_equal(stream.data, expected.data)
+    assert (len(read(moved).stream().channels), recording.warnings) == (5, ())

@@ -11,15 +11,15 @@ from sigfactor.analyses.inspect.spec import (
     ChannelFacts,
     EventFacts,
     GapFacts,
+    ImageFacts,
     InspectResult,
     InspectSpec,
 )
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
-from sigfactor.recording import Stream
+from sigfactor.recording import Grid, Stream
 from sigfactor.reports.exports import Table
 
 _PREVIEW_SAMPLES = 5
-_PREVIEW_VALUES = 320  # in all, so that a file of many channels keeps its result compact
 _MOST_CHARS = 256
 _CHANNEL_FIELDS = [name for name in ChannelFacts.model_fields if name != "preview"]
 
@@ -28,8 +28,8 @@ def run(inputs: Inputs, spec: InspectSpec, progress: Progress) -> Outcome:
     (recording,) = inputs.recordings
     streams, events = recording.streams, recording.events
     count = sum(len(stream.channels) for stream in streams)
-    preview = min(_PREVIEW_SAMPLES, _PREVIEW_VALUES // min(count, MOST_CHANNELS))
-    channels = [facts for stream in streams for facts in _channels(stream, preview)]
+    grid = recording.grid
+    channels = [] if grid else [facts for stream in streams for facts in _channels(stream)]
     rates = {stream.rate_hz for stream in streams}
     start_s = min(stream.start_s for stream in streams)
     result = InspectResult(
@@ -40,9 +40,15 @@ def run(inputs: Inputs, spec: InspectSpec, progress: Progress) -> Outcome:
         duration_s=None if None in rates else round(max(map(_end_s, streams)) - start_s, 9),
         channel_count=count,
         channels=channels[:MOST_CHANNELS],
+        image=grid and _image(grid, streams[0].data),
         event_count=len(events),
         events=[
-            EventFacts(time_s=event.time_s, label=event.label[:_MOST_CHARS], side=event.side)
+            EventFacts(
+                time_s=event.time_s,
+                label=event.label[:_MOST_CHARS],
+                side=event.side,
+                duration_s=event.duration_s,
+            )
             for event in events[:MOST_EVENTS]
         ],
         gap_count=sum(len(stream.gaps) for stream in streams),
@@ -50,15 +56,29 @@ def run(inputs: Inputs, spec: InspectSpec, progress: Progress) -> Outcome:
         skipped=list(recording.skipped[:40]),
     )
     rows = [[getattr(facts, name) for name in _CHANNEL_FIELDS] for facts in channels]
-    tables = {"channels": Table(_CHANNEL_FIELDS, rows)}
+    tables = {"channels": Table(_CHANNEL_FIELDS, rows)} if rows else {}
     if events:
         tables["events"] = Table(
-            ["time_s", "label", "side"], [[e.time_s, e.label, e.side] for e in events]
+            ["time_s", "label", "side", "duration_s"],
+            [[e.time_s, e.label, e.side, e.duration_s] for e in events],
         )
     return Outcome(result, tables=tables)
 
 
-def _channels(stream: Stream, preview: int) -> Iterator[ChannelFacts]:
+def _image(grid: Grid, data: np.ndarray) -> ImageFacts:
+    return ImageFacts(
+        shape=grid.shape,
+        voxel_mm=grid.voxel_mm,
+        voxel_unit_stated=grid.voxel_unit_stated,
+        tr_s=grid.tr_s,
+        tr_unit_stated=grid.tr_unit_stated,
+        affine=None if grid.affine is None else grid.affine.round(6).tolist(),
+        minimum=_rounded(np.fmin.reduce(data, axis=None)),
+        maximum=_rounded(np.fmax.reduce(data, axis=None)),
+    )
+
+
+def _channels(stream: Stream) -> Iterator[ChannelFacts]:
     data = stream.data
     missing = np.isnan(data).sum(axis=1)
     lowest, highest = np.fmin.reduce(data, axis=1), np.fmax.reduce(data, axis=1)
@@ -73,7 +93,7 @@ def _channels(stream: Stream, preview: int) -> Iterator[ChannelFacts]:
             missing=int(missing[row]),
             minimum=_rounded(lowest[row]),
             maximum=_rounded(highest[row]),
-            preview=[_rounded(value) for value in data[row, :preview]],
+            preview=[_rounded(value) for value in data[row, :_PREVIEW_SAMPLES]],
         )
 
 

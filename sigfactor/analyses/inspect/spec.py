@@ -5,8 +5,8 @@ from pydantic import ConfigDict, Field
 from sigfactor.analyses.base import Result, Spec
 from sigfactor.models import Model
 
-MOST_CHANNELS = 256
-MOST_EVENTS = 100
+MOST_CHANNELS = 4096
+MOST_EVENTS = 1000
 MOST_GAPS = 20
 
 
@@ -44,27 +44,44 @@ class EventFacts(Model):
     time_s: float = Field(description="On the file's clock.")
     label: str = Field(description="As the file spells it.")
     side: Literal["left", "right"] | None = Field(description="Null where the file shows none.")
+    duration_s: float = Field(description="0 for an instant.")
 
 
 class GapFacts(Model):
     """Time that the file skips."""
 
     before_sample: int = Field(description="The first sample after the gap, from 0.")
-    lost_samples: int = Field(description="How many samples would fill it.")
+    lost_samples: int = Field(description="How many samples would fill it; 0 if unknown.")
     time_s: float | None = Field(description="The time of the last sample before it.")
     rate_hz: float | None = Field(description="The rate of the channels that it affects.")
+
+
+class ImageFacts(Model):
+    """An image's grid. Its voxels count as channels, and its volumes as samples."""
+
+    shape: tuple[int, int, int] = Field(description="Voxels along each axis.")
+    voxel_mm: tuple[float, float, float] = Field(description="As the header gives it.")
+    voxel_unit_stated: bool = Field(description="If not, `voxel_mm` may be in any unit.")
+    tr_s: float | None = Field(description="As the header gives it. Null for one volume.")
+    tr_unit_stated: bool = Field(description="If not, `tr_s` is not to be trusted.")
+    affine: list[list[float]] | None = Field(description="From voxel indices to mm, if set.")
+    minimum: float | None = Field(description="Null if it is not finite.")
+    maximum: float | None = Field(description="Null if it is not finite.")
 
 
 class InspectResult(Result):
     """What was understood of a file. Long lists are cut; the tables hold them in full."""
 
-    format: str = Field(description="`text`, `c3d`, `npy`, `npz` or `array`.")
+    format: str = Field(description="As the content shows it, such as `text`, `edf` or `nifti`.")
     rate_hz: float | None = Field(description="Null if unknown, or if the channels differ in it.")
     samples: int = Field(description="The length of the longest channel.")
     start_s: float = Field(description="The time of the earliest sample, on the file's clock.")
     duration_s: float | None = Field(description="Gaps included. Null without a rate.")
     channel_count: int = Field(description="How many channels there are.")
-    channels: list[ChannelFacts] = Field(description=f"The first {MOST_CHANNELS} channels.")
+    channels: list[ChannelFacts] = Field(
+        description=f"The first {MOST_CHANNELS} channels; none for an image."
+    )
+    image: ImageFacts | None = Field(description="Null unless the file is an image.")
     event_count: int = Field(description="How many events there are.")
     events: list[EventFacts] = Field(description=f"The first {MOST_EVENTS} events, in time order.")
     gap_count: int = Field(description="How many gaps there are.")

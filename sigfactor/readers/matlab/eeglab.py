@@ -20,6 +20,8 @@ from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.variables import Variable
 from sigfactor.recording import Channel, Event, Recording
 
+Finder = Callable[[str], Path | None]  # the file of this name, if it came with the dataset
+
 _FIELDS = {"data", "srate", "nbchan", "pnts", "chanlocs"}
 _KIND = "an EEGLAB dataset"
 
@@ -30,7 +32,7 @@ def dataset_in(tree: Struct) -> Struct | None:
     return next((s for s in structs if isinstance(s, dict) and s.keys() >= _FIELDS), None)
 
 
-def read(dataset: Struct, samples: Path | None, options: ReadOptions) -> Recording:
+def read(dataset: Struct, find: Finder, options: ReadOptions) -> Recording:
     count, points = int(_value(dataset, "nbchan")), int(_value(dataset, "pnts"))
     rate_hz = float(_value(dataset, "srate"))
     if count < 1 or points < 1 or not 1e-6 <= rate_hz <= 1e10:
@@ -41,7 +43,7 @@ def read(dataset: Struct, samples: Path | None, options: ReadOptions) -> Recordi
             "The EEGLAB dataset is cut into epochs. Save the continuous recording instead.",
         )
     check_channel_count(count)
-    load, present = _samples(dataset["data"], samples, count, points)
+    load, present = _samples(dataset["data"], find, count, points)
     names = [str(_value(place, "labels") or "").strip() for place in _structs(dataset["chanlocs"])]
     channels = [
         Channel(name, None, "trigger") if is_trigger(name) else Channel(name, "uV")
@@ -55,7 +57,7 @@ def read(dataset: Struct, samples: Path | None, options: ReadOptions) -> Recordi
 
 
 def _samples(
-    data: Node, file: Path | None, count: int, points: int
+    data: Node, find: Finder, count: int, points: int
 ) -> tuple[Callable[[list[int]], np.ndarray], int]:
     """What loads some channels, and how many samples they have."""
     if not isinstance(data, Variable):
@@ -63,7 +65,7 @@ def _samples(
     if data.dtype.kind != "U":
         check_type(data.dtype)
         return partial(_inside, data, (count, points)), points
-    if file is None:  # the name that the dataset gives is never opened
+    if (file := find(str(data.load()))) is None:
         raise missing_part("an EEGLAB .set whose samples are in an .fdt", "both")
     present = min(file.stat().st_size // (4 * count), points)
     if not present:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sigfactor.readers.archive import Archive, with_suffix
 from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.damage import reading
 from sigfactor.readers.matlab import eeglab
@@ -18,11 +19,18 @@ def matches(head: bytes) -> bool:
     return head[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI")
 
 
-def read(path: Path, options: ReadOptions, samples: Path | None = None) -> Recording:
-    """`samples` is the .fdt that came in one zip with an EEGLAB .set."""
+def read(
+    path: Path, options: ReadOptions, archive: Archive | None = None, main: str = ""
+) -> Recording:
+    """`main` is the file's name in the `archive` that it came from, if it did."""
+
+    def find_samples(named: str) -> Path | None:
+        name = archive and archive.beside(main, named, with_suffix(main, ".fdt"))
+        return archive.unpack(name) if archive and name else None
+
     with reading("a .mat"), open_tree(path) as tree:
         if not options.variable and (dataset := eeglab.dataset_in(tree)):
-            return eeglab.read(dataset, samples, options)
+            return eeglab.read(dataset, find_samples, options)
         variables = dict(_flattened(tree, ""))
         return choose_channels(recording_from_variables("mat", variables, options), options)
 

@@ -27,6 +27,7 @@ class Block:
     hollow_rows: int  # rows of nothing but separators, between the first row and the last
     warnings: Sequence[Notice]
     skipped: Sequence[str]
+    kept: Sequence[int] = ()  # which columns `values` holds, if not all
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Table:
 
 def assemble(table: Table, options: ReadOptions) -> Recording:
     form, outline, section, block = table.format, table.outline, table.section, table.block
-    if section is None and _channels_are_rows(outline, block, options):
+    if section is None and not block.kept and _channels_are_rows(outline, block, options):
         recording = _from_rows(form, outline, block)
     else:
         recording = _from_columns(form, outline, section, block)
@@ -59,7 +60,8 @@ def _from_columns(
     form: str, outline: Outline, section: vicon.Section | None, block: Block
 ) -> Recording:
     data = block.values.T
-    columns = vicon.frames_to_time(data, section.columns) if section else describe_columns(outline)
+    columns = vicon.frames_to_time(data, section) if section else describe_columns(outline)
+    columns = [columns[at] for at in block.kept] if block.kept else columns
     remarks = {at for at, column in enumerate(columns) if labels.names_remarks(column.name)}
     texts = sorted(block.text_columns | remarks)
     padding = {

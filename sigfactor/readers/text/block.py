@@ -2,6 +2,7 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,16 @@ class _Footer:
 
 
 class BlockReader:
-    def __init__(self, outline: Outline, names: list[str], separator: str, decimal: str | None):
+    def __init__(
+        self,
+        outline: Outline,
+        names: list[str],
+        separator: str,
+        decimal: str | None,
+        kept: Sequence[int] = (),
+    ):
+        """Only the columns that are `kept` are held, if any are given."""
+        self._kept = list(kept) if len(kept) < outline.width else []
         self._outline = outline
         self._names = names
         self._separator = separator
@@ -75,6 +85,7 @@ class BlockReader:
         self._keep_first_texts(text, found, lines)
         self._short_lines.append(lines[keep][found.cells[keep] < self._outline.usual_cells])
         values = found.values if len(keep) == len(lines) else found.values[keep]
+        values = values.take(self._kept, axis=1) if self._kept else values
         limits.check_decoded_size(len(self._values) + values.nbytes)
         self._values += values.reshape(-1).view(np.uint8).data
         self._lines.frombytes(lines[keep].astype(np.uintc).tobytes())
@@ -89,11 +100,12 @@ class BlockReader:
                 )
             )
         lines, footer = self._lines, self._footer
-        values = np.frombuffer(self._values).reshape(-1, self._outline.width)
-        text_columns = frozenset(np.flatnonzero(self._is_text).tolist())
+        columns = self._kept or range(self._outline.width)
+        values = np.frombuffer(self._values).reshape(-1, len(columns))
+        text_columns = frozenset(np.flatnonzero(self._is_text[columns]).tolist())
         for column in self._first_text_errors.keys() - self._remarks:
-            if np.isnan(values[:, column]).mean() < 0.5:  # a channel that only began with text
-                raise self._first_text_errors[column]
+            if column in columns and np.isnan(values[:, columns.index(column)]).mean() < 0.5:
+                raise self._first_text_errors[column]  # a channel that only began with text
         return Block(
             values,
             line_of=lambda row: lines[row],
@@ -104,6 +116,7 @@ class BlockReader:
             ),
             warnings=self._short_row_notices(),
             skipped=[f"line {footer.line} and below: {footer.opening}"] if footer else [],
+            kept=self._kept,
         )
 
     def _scan(self, text: bytes) -> Scan:

@@ -13,17 +13,15 @@ import chardet
 
 from sigfactor.errors import InputError
 from sigfactor.readers import limits
+from sigfactor.readers.archive import GZIP
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 # Names stand at the top and digits are ASCII, so the rest of a file cannot change the result.
 _SAMPLE_BYTES = 2**17
 _PIECE_CHARS = 2**18
 
-# Text whose numbers could pass for a table's.
-_OTHER_TEXT = {
-    "a Universal File (UFF)": re.compile(r"\s*-1 *\n +\d{1,4}b?\s"),
-    "XML or HTML": re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE),
-}
+# Its numbers could pass for a table's.
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html)", re.IGNORECASE)
 
 
 class _Inflated(io.RawIOBase):
@@ -54,7 +52,7 @@ class _Inflated(io.RawIOBase):
 
 class Text:
     def __init__(self, file: io.BufferedReader) -> None:
-        gzipped = file.peek(2).startswith(b"\x1f\x8b")
+        gzipped = file.peek(2).startswith(GZIP)
         self._inflated = _Inflated(file) if gzipped else None
         sample = (io.BufferedReader(_Inflated(file)) if gzipped else file).read(_SAMPLE_BYTES + 1)
         file.seek(0)
@@ -70,8 +68,8 @@ class Text:
         """Runs of whole lines. Only the last can lack its newline."""
         size = 0
         while piece := self._stream.read(_PIECE_CHARS):
-            if not size:
-                _refuse_other_text(piece)
+            if not size and _MARKUP.match(piece, endpos=1000):
+                raise _unsupported("XML or HTML")
             rest = self._stream.readline(limits.MAX_LINE_CHARS + 1)
             limits.check_line_length(len(piece) - piece.rfind("\n") - 2 + len(rest))
             size += len(piece) + len(rest)
@@ -99,17 +97,11 @@ def _encoding(sample: bytes) -> str:
     return found["encoding"]
 
 
-def _refuse_other_text(opening: str) -> None:
-    for kind, pattern in _OTHER_TEXT.items():
-        if pattern.match(opening, endpos=1000):
-            raise _unsupported(kind)
-
-
 def _unsupported(what: str) -> InputError:
     return InputError(
         "unsupported_format",
-        f"The file is {what}. Save the recording as a text table (CSV or TSV, plain or gzipped), "
-        "C3D, .npy or .npz.",
+        f"The file is {what}. Save the recording as CSV, xlsx, .mat, WAV, EDF, C3D, TDMS, UFF, "
+        "NIfTI or .npy, or zip the files of a BrainVision or EEGLAB recording.",
     )
 
 

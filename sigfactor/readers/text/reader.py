@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from sigfactor.errors import InputError, Notice
+from sigfactor.readers.choose import columns_needed
 from sigfactor.readers.limits import MAX_HEADER_LINES, check_companion_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import vicon
@@ -57,7 +58,9 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         decimal = options.decimal or find_decimal(cells, separator)
         names = [column.name for column in section.columns] if section else outline.names
 
-        reader = BlockReader(outline, names, separator, decimal)
+        in_columns = not (section or outline.stamp_columns - {0, 1} or options.layout)
+        kept = columns_needed(names, options) if in_columns and len(names) == outline.width else ()
+        reader = BlockReader(outline, names, separator, decimal, kept)
         body = chain(["".join(lines[outline.first_row :]) + rest], pieces)
         cut = _feed(reader, body, separator, text)
     block = reader.finish()

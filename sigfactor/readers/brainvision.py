@@ -1,0 +1,72 @@
+"""BrainVision: a header, its samples and its markers, which come together in a zip."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from sigfactor.errors import InputError, Notice
+from sigfactor.readers.archive import Archive, scratch_folder, with_suffix
+from sigfactor.readers.damage import cut_short, damaged, missing_part, reading
+from sigfactor.readers.limits import check_channel_count, check_companion_size
+from sigfactor.readers.mne_raw import recording_from_raw
+from sigfactor.readers.options import ReadOptions
+from sigfactor.recording import Recording
+
+_KIND = "a BrainVision recording"
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?Brain ?Vision[\w -]* (?:Header|Marker) File")
+
+
+def matches(head: bytes) -> bool:
+    return bool(_OPENING.match(head))
+
+
+def incomplete() -> InputError:
+    return missing_part(f"part of {_KIND}", "its .vhdr, .eeg and .vmrk")
+
+
+def read(archive: Archive, main: str, options: ReadOptions) -> Recording:
+    import mne
+
+    path = archive.unpack(main)
+    check_companion_size(path.stat().st_size)
+    header = path.read_bytes().decode(errors="replace")
+    # People rename the files and not the names in the header, so the header's own name counts too.
+    own_names = (with_suffix(main, suffix) for suffix in (".eeg", ".dat"))
+    samples = archive.beside(main, _setting(header, "DataFile"), *own_names)
+    markers = archive.beside(main, _setting(header, "MarkerFile"), with_suffix(main, ".vmrk"))
+    if samples is None:
+        raise incomplete()
+    files = {
+        "data_fname": archive.unpack(samples),
+        "marker_fname": False,
+    }
+    with reading(_KIND), scratch_folder() as folder:
+        check_channel_count(int(_setting(header, "NumberOfChannels")))
+        if _setting(header, "UseBigEndianOrder").upper() == "YES":
+            raise InputError(
+                "unsupported_format", "The samples are big-endian. Export them in PC byte order."
+            )
+        if markers:
+            files["marker_fname"] = _as(archive.unpack(markers), folder / "raw.vmrk")
+        raw = mne.io.read_raw_brainvision(
+            _as(path, folder / "raw.vhdr"), scale=1e6, overrides=files, verbose="error"
+        )
+        warnings = cut_short(int(_setting(header, "DataPoints") or 0), raw.n_times, "samples")
+        if warnings and _setting(header, "DataOrientation").upper() == "VECTORIZED":
+            raise damaged(_KIND, "its samples are cut off, and with them its last channels")
+        recording = recording_from_raw("brainvision", raw, options, gain=1e6)
+    if markers is None and _setting(header, "MarkerFile"):
+        detail = "The zip lacks the .vmrk that the header names, so there are no events."
+        warnings += (Notice("missing_markers", detail),)
+    return replace(recording, warnings=warnings)
+
+
+def _setting(header: str, key: str) -> str:
+    found = re.search(rf"^{key} *=(.*)", header, re.MULTILINE | re.IGNORECASE)
+    return found[1].strip() if found else ""
+
+
+def _as(path: Path, link: Path) -> Path:
+    """MNE goes by the extension."""
+    link.hardlink_to(path)
+    return link
