@@ -1,0 +1,52 @@
+"""How well the components match a design by chance.
+
+The time courses stay as they are, with all their slow and periodic power, and the design is drawn
+anew. Surrogate time courses would have to model that power, and on short runs AR models fail to.
+"""
+
+import numpy as np
+
+from sigfactor.analyses.fmri.runs import Run
+from sigfactor.dsp.imaging.response import Timeline
+
+DRAWS = 399
+_JITTER = 0.2  # more would make the designs less regular than real ones, and the p too small
+_VALUES_AT_A_TIME = 2**19
+
+
+def chance_r(
+    run: Run, courses: np.ndarray, spans: np.ndarray, lags_s: np.ndarray, seed: int
+) -> np.ndarray:
+    """The r of each course with each shuffled design, shaped (DRAWS, lags, components).
+
+    Runs with the same events get the same designs, as they share the real one.
+    """
+    times_s, tr_s = run.plan.timeline.times_s, run.plan.tr_s
+    timeline = Timeline(times_s, max(0.5, tr_s / 4))
+    targets = np.hstack((courses.T, run.nuisance)).astype(np.float32)
+    rng, parts = np.random.default_rng(seed), []
+    batch = max(1, _VALUES_AT_A_TIME // (len(lags_s) * len(times_s) + 4 * len(spans)))
+    for done in range(0, DRAWS, batch):
+        draws = min(batch, DRAWS - done)
+        designs = _shuffled(spans, times_s[0] - tr_s / 2, times_s[-1] + tr_s / 2, draws, rng)
+        responses = timeline.responses(designs, lags_s).reshape(-1, len(times_s))
+        products, removed = np.hsplit(responses @ targets, [len(courses)])
+        whole = np.einsum("ij,ij->i", responses, responses)
+        left = np.maximum(whole - np.einsum("ij,ij->i", removed, removed), 1e-4 * whole + 1e-30)
+        parts.append((products / np.sqrt(left)[:, None]).reshape(draws, len(lags_s), -1))
+    return np.concatenate(parts)
+
+
+def _shuffled(
+    spans: np.ndarray, start_s: float, end_s: float, draws: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Designs like this one: its events and rests, each reordered and stretched, round a circle."""
+    length_s = end_s - start_s
+    onsets, offsets = np.clip(spans - start_s, 0, length_s).T
+    events, rests = offsets - onsets, np.append(onsets[1:], onsets[0] + length_s) - offsets
+    pieces = np.stack([rng.permuted(np.tile(x, (draws, 1)), axis=1) for x in (rests, events)], -1)
+    pieces *= rng.uniform(1 - _JITTER, 1 + _JITTER, pieces.shape)
+    edges = pieces.reshape(draws, -1).cumsum(axis=1)
+    edges = edges * (length_s / edges[:, -1:]) - rng.uniform(0, length_s, (draws, 1))
+    twice = np.hstack((edges, edges + length_s)).reshape(draws, -1, 2)
+    return np.asarray(np.clip(twice, 0, length_s) + start_s)

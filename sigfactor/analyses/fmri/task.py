@@ -1,0 +1,174 @@
+"""Matches the components with each condition's predicted response."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigfactor.analyses.fmri.chance import DRAWS, chance_r
+from sigfactor.analyses.fmri.decompose import Components
+from sigfactor.analyses.fmri.runs import Run, Study
+from sigfactor.analyses.fmri.spec import ComponentFacts, Finding, TaskMatch
+from sigfactor.dsp.imaging.motion import motion_likeness
+from sigfactor.dsp.imaging.response import LONGEST_LAG_S, residual, unit
+from sigfactor.errors import InputError, Notice, listing
+
+_LAGS_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 1.0)
+_ZERO = LONGEST_LAG_S
+_LEAST_LEFT = 0.02  # of a response's variance, after cleaning
+_RELATED_R, _RELATED_P = 0.6, 0.05
+_MOTION_R = 0.7
+_MOTION_LIKENESS = 0.5
+_FOCAL_SKEWNESS = 1
+_SUSPECT_LAG_S = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    matches: list[TaskMatch]
+    responses: np.ndarray  # (conditions, volumes of all runs), at the best lags; NaN where absent
+    warnings: list[Notice]
+
+
+def match_task(study: Study, found: Components, maps: list[ComponentFacts], seed: int) -> Task:
+    runs = study.runs
+    names = list(dict.fromkeys(name for run in runs for name in run.plan.conditions))
+    matches, responses, lost = [], [], []
+    for name in names:
+        predicted = {i: r for i, run in enumerate(runs) if (r := _predict(run, name)) is not None}
+        if not predicted:
+            lost.append(name)
+            continue
+        match = _match(name, predicted, study, found, maps, seed)
+        matches.append(match)
+        lag = _ZERO + round(match.best_lag_s)
+        for i, run in enumerate(runs):
+            scale = len(run.X) ** 0.5
+            responses.append(predicted[i][lag] * scale if i in predicted else run.X[:, 0] * np.nan)
+    detail = (
+        f"Nothing is left of the response to {listing(lost, most=10)} once the mean, drift and "
+        "confounds are removed. The events may fill the run with no rest, or miss it, or a "
+        "confound may be the task itself."
+    )
+    if lost and not matches:
+        raise InputError("no_task_response", detail)
+    warnings = [Notice("condition_dropped", detail)] if lost else []
+    volumes = sum(len(run.X) for run in runs)
+    stacked = np.concatenate([np.empty(0), *responses]).reshape(len(matches), volumes)
+    return Task(matches, stacked, warnings + _notices(matches))
+
+
+def _predict(run: Run, name: str) -> np.ndarray | None:
+    """The cleaned response at each lag, with unit length."""
+    if name not in run.plan.conditions:
+        return None
+    responses = run.plan.timeline.responses(run.plan.conditions[name][None], _LAGS_S)[0]
+    cleaned, variance = residual(responses, run.nuisance), responses[_ZERO].var()
+    # A task with no rest still has one rise, as the run begins, which matches nothing.
+    spans, times_s = run.plan.conditions[name], run.plan.timeline.times_s
+    filled = ((spans[:, 0] <= times_s[0] + 1) & (spans[:, 1] >= times_s[-1] - 1)).any()
+    if filled or variance < 1e-10 or cleaned[_ZERO].var() < _LEAST_LEFT * variance:
+        return None
+    return unit(cleaned)
+
+
+def _searched(predicted: dict[int, np.ndarray]) -> np.ndarray:
+    """The lags at which the response still resembles itself. Further off it would match upside
+    down, as it does past a quarter of a block design's period."""
+    likeness = np.mean([responses @ responses[_ZERO] for responses in predicted.values()], axis=0)
+    reach = abs(_LAGS_S[likeness <= 0]).min(initial=np.inf)
+    return np.flatnonzero(abs(_LAGS_S) < reach)
+
+
+def _match(
+    name: str,
+    predicted: dict[int, np.ndarray],
+    study: Study,
+    found: Components,
+    maps: list[ComponentFacts],
+    seed: int,
+) -> TaskMatch:
+    runs, lags = study.runs, _searched(predicted)
+    each = {i: responses @ found.courses[i].T for i, responses in predicted.items()}
+    r = np.mean(list(each.values()), axis=0)  # (lags, components)
+    at, component = divmod(int(abs(r[lags]).argmax()), r.shape[1])
+    lag = lags[at]
+    sign, best = np.copysign(1, r[lag, component]), abs(r[lag, component])
+
+    chance = np.zeros((DRAWS, len(lags), r.shape[1]))
+    for i in predicted:
+        spans = runs[i].plan.conditions[name]
+        chance += chance_r(runs[i], found.courses[i], spans, _LAGS_S[lags], seed) / len(predicted)
+    p = (1 + (abs(chance).max(axis=(1, 2)) >= best).sum()) / (1 + DRAWS)
+
+    motion = [
+        _motion_r(runs[i], found.raw_courses[i][component])
+        for i in predicted
+        if len(runs[i].plan.confounds.motion)
+    ]
+    motion_r = round(float(np.mean(motion)), 3) if motion else None
+    task_map = np.sum([x[lag].astype(np.float32) @ runs[i].X for i, x in predicted.items()], axis=0)
+    moved = (motion_r or 0) > max(best, _MOTION_R)
+    moved = moved or _looks_like_motion(maps[component], task_map, study)
+    skewness = sign * maps[component].skewness
+    return TaskMatch(
+        condition=name,
+        finding=_finding(best, p, skewness, moved),
+        component=component,
+        turned=bool(sign < 0),
+        r=round(sign * r[_ZERO, component], 4),
+        best_lag_s=_LAGS_S[lag],
+        r_at_best_lag=round(best, 4),
+        run_r=[
+            round(sign * each[i][lag, component], 3) if i in each else None
+            for i in range(len(runs))
+        ],
+        p=p,
+        zero_lag_component=int(abs(r[_ZERO]).argmax()),
+        zero_lag_r=round(abs(r[_ZERO]).max(), 4),
+        map_skewness=skewness,
+        motion_r=motion_r,
+    )
+
+
+def _motion_r(run: Run, course: np.ndarray) -> float:
+    both = residual(np.vstack((course, run.plan.confounds.motion)), run.plan.drift)
+    both = unit(np.delete(both, run.odd, axis=1))
+    return float(abs(both[1:] @ both[0]).max())
+
+
+def _looks_like_motion(component: ComponentFacts, task_map: np.ndarray, study: Study) -> bool:
+    """Motion is not sparse, so ICA may spread it over several components that have no focus."""
+    if component.motion_likeness > _MOTION_LIKENESS:
+        return True
+    likeness = motion_likeness(task_map[None], study.motion_images)[0]
+    return bool(component.skewness < _FOCAL_SKEWNESS and likeness > _MOTION_LIKENESS)
+
+
+def _finding(r: float, p: float, skewness: float, moved: bool) -> Finding:
+    if r > _RELATED_R and moved:
+        return "motion"
+    if r <= _RELATED_R or p >= _RELATED_P:
+        return "not_related"
+    return "timing_in_doubt" if skewness < 0 else "task_related"
+
+
+def _notices(matches: list[TaskMatch]) -> list[Notice]:
+    notices = []
+    if names := [m.condition for m in matches if m.finding == "timing_in_doubt"]:
+        detail = (
+            f"The map that follows {listing(names, most=10)} falls during the task. Unless a "
+            "deactivation is expected, the onsets are shifted: were volumes dropped from the file?"
+        )
+        notices.append(Notice("timing_in_doubt", detail))
+    if names := [m.condition for m in matches if m.finding == "motion"]:
+        detail = (
+            f"The component that follows {listing(names, most=10)} looks like head motion, not "
+            "activation. Realign the run, and give its motion parameters as confounds."
+        )
+        notices.append(Notice("motion_follows_task", detail))
+    related = [m for m in matches if m.finding == "task_related"]
+    if late := [m for m in related if abs(m.best_lag_s) >= _SUSPECT_LAG_S]:
+        lags = listing((f"{m.condition} {m.best_lag_s:+g} s" for m in late), most=10)
+        detail = f"The best lag is large ({lags}). Look for dropped volumes or shifted onsets."
+        notices.append(Notice("large_lag", detail))
+    return notices

@@ -1,0 +1,151 @@
+"""Runs `ica`: fits or applies an unmixing, describes the sources, and removes those asked for."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from sigfactor.analyses.ica import cleaning
+from sigfactor.analyses.ica.channels import Selection, check_units, select, select_as_fitted
+from sigfactor.analyses.ica.model import Unmixing, channel_weights, earlier_unmixing, fit_unmixing
+from sigfactor.analyses.ica.separate import convergence_notices
+from sigfactor.analyses.ica.spec import IcaResult, IcaSpec, Source
+from sigfactor.analyses.ica.traces import extremes, source_traces
+from sigfactor.analyses.ica.training import Training, prepare, usual_highpass_hz
+from sigfactor.analyses.outcome import Earlier, Inputs, Outcome, Progress
+from sigfactor.errors import InputError, Notice, listing
+from sigfactor.recording import Recording
+from sigfactor.reports.exports import Table
+from sigfactor.reports.signal_files import recording_file
+from sigfactor.solvers.ica.quality import near_gaussian, shape_of
+from sigfactor.threads import parallel_map
+
+
+def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
+    recording = inputs.recordings[0]
+    if inputs.references:
+        selection, training, model = _apply(recording, spec, inputs.references[0])
+    else:
+        selection, training, model = _fit(recording, spec, progress)
+    result = _result(selection, training, model, spec, applied=bool(inputs.references))
+    warnings = [*training.warnings, *model.warnings, *_notices(result)]
+    mixing, unmixing, training_sources = model.mixing, model.unmixing, model.training_sources
+    del training, model  # each holds a copy of the recording
+
+    mean = cleaning.channel_means(selection)
+    sources = cleaning.sources_of(selection, unmixing, mean)
+    stream, rows = selection.stream, selection.rows
+    arrays = {
+        "unmixing": unmixing,
+        "mixing": mixing,
+        "mean": mean,
+        "sources": sources,
+        "channels": np.array(selection.names, np.str_),
+        "units": np.array(selection.units, np.str_),
+        **source_traces(stream, sources, training_sources),
+    }
+    del training_sources
+    files = {}
+    if result.removed is not None:
+        cleaned = cleaning.without(selection, mixing, sources, result.removed)
+        streams = tuple(cleaned if other is stream else other for other in recording.streams)
+        extension, file = recording_file(replace(recording, streams=streams))
+        files[f"cleaned.{extension}"] = file
+        arrays |= {
+            "cleaned": cleaned.data,
+            "cleaned_channels": np.array(cleaned.names, np.str_),
+            "before_trace": extremes((stream.data[row] for row in rows), stream.samples),
+            "after_trace": extremes((cleaned.data[row] for row in rows), stream.samples),
+        }
+    return Outcome(result, arrays, _tables(result, selection, mixing), warnings, files)
+
+
+def _fit(
+    recording: Recording, spec: IcaSpec, progress: Progress
+) -> tuple[Selection, Training, Unmixing]:
+    selection = select(recording, spec)
+    highpass_hz = spec.highpass_hz
+    if highpass_hz is None:
+        highpass_hz = usual_highpass_hz(recording, selection)
+    training = prepare(recording, selection, spec, highpass_hz)
+    model = fit_unmixing(training, selection.units, spec, lambda done: progress(0.05 + 0.9 * done))
+    return selection, training, model
+
+
+def _apply(
+    recording: Recording, spec: IcaSpec, earlier: Earlier
+) -> tuple[Selection, Training, Unmixing]:
+    result, arrays = cast(IcaResult, earlier.result), earlier.arrays
+    selection = select_as_fitted(recording, spec, arrays["channels"].tolist())
+    check_units(selection, arrays["units"])
+    highpass_hz = result.highpass_hz if selection.stream.rate_hz else 0.0
+    training = prepare(recording, selection, spec, highpass_hz)
+    model = earlier_unmixing(training, result, arrays["unmixing"], arrays["mixing"])
+    if (dead := model.unmixing.any(axis=0) & (training.spread == 0)).any():
+        raise InputError(
+            "channels_differ",
+            "The reference job's unmixing needs channels that are constant or mostly missing here: "
+            f"{listing(np.array(selection.names)[dead], most=10)}. Fit anew.",
+        )
+    return selection, training, model
+
+
+def _result(
+    selection: Selection, training: Training, model: Unmixing, spec: IcaSpec, applied: bool
+) -> IcaResult:
+    count, names, S = len(model.unmixing), selection.names, model.training_sources
+    cleaning.check_removal(spec.remove or [], count)
+    weights = channel_weights(training.spread, selection.units)
+    weights = weights / np.linalg.norm(training.spread * weights)
+    deviations = np.array([max(float(source.std()), 1e-30) for source in S])
+    loadings = model.mixing * weights[:, None] * deviations
+    variances = (loadings**2).sum(axis=0)
+    r = S @ training.references.T / (deviations[:, None] * training.samples)
+    shapes = parallel_map(shape_of, list(S))
+    sources = [
+        Source(
+            component=k,
+            variance=round(variances[k], 6),
+            kurtosis=round(shape.kurtosis, 3),
+            near_gaussian=gaussian,
+            peak_channel=names[abs(loadings[:, k]).argmax()],
+            r=r[k].round(3).tolist(),
+            stability=model.stability[k],
+        )
+        for k, (shape, gaussian) in enumerate(zip(shapes, near_gaussian(shapes), strict=True))
+    ]
+    return IcaResult(
+        **model.facts,
+        applied=applied,
+        highpass_hz=training.highpass_hz,
+        samples_used=training.samples,
+        correlated_with=[selection.stream.channels[row].name for row in selection.references],
+        sources=sources,
+        removed=None if spec.remove is None else sorted(set(spec.remove)),
+    )
+
+
+def _notices(result: IcaResult) -> list[Notice]:
+    notices = convergence_notices(result.converged, result.gradient_norm)
+    gaussian = [source.component for source in result.sources if source.near_gaussian]
+    if len(gaussian) > 1 and result.converged:
+        detail = (
+            f"Components {listing(gaussian, most=20)} cannot be told from Gaussian noise, so ICA "
+            "cannot tell them from each other. Do not interpret them one by one."
+        )
+        notices.append(Notice("near_gaussian", detail))
+    return notices
+
+
+def _tables(result: IcaResult, selection: Selection, mixing: np.ndarray) -> dict[str, Table]:
+    fields = [field for field in Source.model_fields if field != "r"]
+    return {
+        "components": Table(
+            [*fields, *(f"r_{name}" for name in result.correlated_with)],
+            [[*(getattr(s, field) for field in fields), *s.r] for s in result.sources],
+        ),
+        "mixing": Table(
+            ["channel", *(f"component_{k}" for k in range(result.components))],
+            [[name, *row] for name, row in zip(selection.names, mixing.tolist(), strict=True)],
+        ),
+    }

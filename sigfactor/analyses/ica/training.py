@@ -1,0 +1,211 @@
+"""The copy of a recording that is fitted: filtered, standardised, and without its bad samples."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from sigfactor.analyses.ica.channels import Selection
+from sigfactor.analyses.ica.spec import IcaSpec
+from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.dsp.runs import bridged, mask_of, widened
+from sigfactor.errors import InputError, Notice, listing
+from sigfactor.recording import Recording, Stream
+from sigfactor.threads import parallel_map
+
+_BIOPOTENTIAL_UNITS = {"uv", "μv", "mv", "microvolt", "microvolts"}  # case-folded
+_USUAL_HIGHPASS_HZ = 1.0
+_AMPLITUDE_MARGIN_S = 0.25
+_FEWEST_SAMPLES = 20
+_FLAT = 1e-6  # of a channel's own spread: less than this is left only by the filter's rounding
+_EXTREMES = 1e-150, 1e150  # their squares are still floats
+_STEP_SAMPLES = 16_384
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    X: np.ndarray  # (channels, samples used), float32: zero mean and unit variance, or all zero
+    references: np.ndarray  # the same for the channels to correlate with
+    spread: np.ndarray  # each channel's standard deviation; 0 if it is flat or missing
+    rounding: np.ndarray  # the share of its variance that quantisation accounts for
+    highpass_hz: float
+    warnings: list[Notice]
+
+    @property
+    def samples(self) -> int:
+        return int(self.X.shape[1])
+
+
+def usual_highpass_hz(recording: Recording, selection: Selection) -> float:
+    """Electrode drift is no linear mixture of a few sources, and would take up the components."""
+    rate_hz = selection.stream.rate_hz
+    electrical = recording.format in ("edf", "bdf") or any(
+        unit.casefold() in _BIOPOTENTIAL_UNITS for unit in selection.units
+    )
+    return _USUAL_HIGHPASS_HZ if electrical and rate_hz and rate_hz >= 50 else 0.0
+
+
+def prepare(
+    recording: Recording, selection: Selection, spec: IcaSpec, highpass_hz: float
+) -> Training:
+    stream, count = selection.stream, len(selection.rows)
+    if highpass_hz:
+        _check_highpass(highpass_hz, stream.require_rate())
+    skipped = _skipped(recording, stream, spec)
+    rows = [*selection.rows, *selection.references]
+    X = np.zeros((len(rows), stream.samples), np.float32)
+    missing, too_large = np.zeros((2, stream.samples), bool)
+
+    def condition(left_out: np.ndarray, i: int) -> tuple[float, float]:
+        """Fill X[i] with values near 1. Returns their scale and the rounding error."""
+        x = stream.data[rows[i]].astype(np.float64)
+        holes = np.isnan(x)
+        known = x[~(holes | left_out)]
+        if 2 * holes.sum() > len(x) or not len(known) or known.min() == known.max():
+            X[i] = 0
+            return 0.0, 0.0
+        _check_magnitude(known, stream.channels[rows[i]].name)
+        # Bridged first, so that a skipped artefact does not ring into its neighbours.
+        x = bridged(x - known.mean(), holes | left_out)
+        if highpass_hz:
+            _highpass(x, stream, highpass_hz)
+        scale = float(known.std())
+        X[i] = x / scale
+        if i < count:
+            missing[holes] = True
+            too_large[abs(x) > (spec.max_amplitude or np.inf)] = True
+        return scale, rounding_error(known)
+
+    measured = parallel_map(partial(condition, skipped), range(len(rows)))
+    if too_large.any():
+        too_large |= widened(too_large, round(_AMPLITUDE_MARGIN_S * (stream.rate_hz or 0)))
+        measured = parallel_map(partial(condition, skipped | too_large), range(len(rows)))
+    scales, errors = np.array(measured).T
+    used = ~(skipped | missing | too_large)
+    _check_samples_left(used, skipped, missing, too_large)
+    X, deviations = _standardised(X, used)
+    spread = (scales * deviations)[:count]
+    rounding = (errors[:count] / np.where(spread > 0, spread, np.inf)) ** 2
+    warnings = _notices(selection, spread, missing, too_large)
+    return Training(X[:count], X[count:], spread, rounding, highpass_hz, warnings)
+
+
+def rounding_error(x: np.ndarray) -> float:
+    """The standard deviation that the grid of these values adds to them.
+
+    Numbers saved to so many digits have a coarser grid in each decade, so each is read apart.
+    """
+    x = np.sort(x[:: max(1, len(x) // _STEP_SAMPLES)])
+    gaps, sizes = np.diff(x), np.minimum(abs(x[1:]), abs(x[:-1]))
+    top = 10.0 ** np.floor(np.log10(max(sizes.max(initial=0), _EXTREMES[0])))
+    step, variance = _grid_step(gaps), 0.0
+    for low, high in pairwise((0, top / 10, top, np.inf)):
+        within = (low <= sizes) & (sizes < high)
+        step = _grid_step(gaps[within]) or step
+        variance += within.sum() / len(x) * step**2 / 12
+    return float(variance**0.5)
+
+
+def _grid_step(gaps: np.ndarray) -> float:
+    """0 if the gaps show no grid. A signal of a few levels has gaps but no rounding error."""
+    gaps = gaps[gaps > 0]
+    multiples = gaps / gaps.min(initial=np.inf)
+    multiples = multiples[multiples < 10]
+    on_grid = abs(multiples - multiples.round()) < 0.1
+    return float(gaps.min()) if len(multiples) >= 10 and on_grid.mean() > 0.9 else 0.0
+
+
+def _check_highpass(highpass_hz: float, rate_hz: float) -> None:
+    if not 1e-6 * rate_hz <= highpass_hz < 0.45 * rate_hz:
+        raise InputError(
+            "invalid_highpass",
+            f"highpass_hz is {highpass_hz:g}, but at {rate_hz:g} Hz it must lie between "
+            f"{1e-6 * rate_hz:g} and {0.45 * rate_hz:g}, or be 0. Check it and the rate.",
+        )
+
+
+def _check_magnitude(x: np.ndarray, name: str) -> None:
+    if not _EXTREMES[0] < abs(x).max() < _EXTREMES[1]:
+        raise InputError(
+            "extreme_values",
+            f"Channel {name[:80]} peaks at {abs(x).max():.3g}, outside {_EXTREMES[0]:g} to "
+            f"{_EXTREMES[1]:g}. Mark missing samples as NaN, or use the reading option scale.",
+        )
+
+
+def _highpass(x: np.ndarray, stream: Stream, highpass_hz: float) -> None:
+    rate_hz = stream.require_rate()
+    sections = butterworth(4, rate_hz, above_hz=highpass_hz)
+    pad = round(3 * rate_hz / highpass_hz)
+    for stretch in stream.stretches():
+        x[stretch] = zero_phase(sections, x[stretch], pad=pad, reflect="odd")
+
+
+def _skipped(recording: Recording, stream: Stream, spec: IcaSpec) -> np.ndarray:
+    """The spans in `skip`, and those annotated as bad in the way of MNE and EEGLAB."""
+    spans = spec.skip + [
+        [event.time_s, event.time_s + event.duration_s]
+        for event in recording.events
+        if stream.rate_hz and event.label.casefold().startswith("bad")
+    ]
+    if not spans:
+        return np.zeros(stream.samples, bool)
+    times = stream.times_s()
+    for start_s, end_s in spec.skip:
+        if start_s > times[-1] or end_s <= times[0]:
+            raise InputError(
+                "skip_outside",
+                f"skip: {start_s:g} to {end_s:g} s lies outside the recording, which runs from "
+                f"{times[0]:g} to {times[-1]:g} s. Give seconds on the file's clock, not samples.",
+            )
+    return mask_of(np.searchsorted(times, spans), stream.samples)
+
+
+def _check_samples_left(
+    used: np.ndarray, skipped: np.ndarray, missing: np.ndarray, too_large: np.ndarray
+) -> None:
+    if used.sum() < _FEWEST_SAMPLES:
+        raise InputError(
+            "too_few_samples",
+            f"Of {len(used)} samples, {used.sum()} are left for ICA: {skipped.sum()} are skipped, "
+            f"{missing.sum()} are missing in some channel and {too_large.sum()} lie near a value "
+            "over max_amplitude. Send a longer recording, check the unit of max_amplitude, or name "
+            "a broken channel in exclude.",
+        )
+
+
+def _standardised(X: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Close up the used samples in place. Returns them and each row's former deviation."""
+    kept = X[:, : used.sum()]
+
+    def standardise(i: int) -> float:
+        x = X[i][used].astype(np.float64)
+        x -= x.mean()
+        deviation = float(np.sqrt(np.square(x).mean()))
+        kept[i] = x / deviation if deviation > _FLAT else 0
+        return deviation if deviation > _FLAT else 0.0
+
+    return kept, np.array(parallel_map(standardise, range(len(X))))
+
+
+def _notices(
+    selection: Selection, spread: np.ndarray, missing: np.ndarray, too_large: np.ndarray
+) -> list[Notice]:
+    notices = []
+    if flat := [name for name, size in zip(selection.names, spread, strict=True) if not size]:
+        detail = f"Constant or mostly missing, so not separated: {listing(flat, most=10)}."
+        notices.append(Notice("constant_channels", detail))
+    if missing.any():
+        detail = (
+            f"{missing.sum()} samples ({missing.mean():.2%}) are missing in some channel. They are "
+            "left out of the fit, the sources are NaN there, and nothing is removed there."
+        )
+        notices.append(Notice("missing_values", detail))
+    if too_large.mean() > 0.5:
+        detail = (
+            f"max_amplitude leaves out {too_large.mean():.0%} of the recording. Check its unit, or "
+            "name a noisy channel in exclude."
+        )
+        notices.append(Notice("mostly_rejected", detail))
+    return notices

@@ -1,0 +1,84 @@
+"""Statistics of a run, given as (volumes, voxels) with x the fastest axis of each volume."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import float32, float64, types, void
+
+from sigfactor.dsp.quantiles import quantiles
+from sigfactor.jit import kernel
+
+Volumes = types.Array(float32, 2, "C", readonly=True)
+
+MAD_TO_SD = 1.4826
+_BATCH_VALUES = 2**22
+_CACHED_VOXELS = 1024
+_SAMPLED_VOXELS = 1500
+_ODD_Z = 5
+# Over many voxels the distances hardly vary, and a strong task alone would pass that z.
+_ODD_RATIO = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class VoxelStatistics:
+    mean: np.ndarray  # zero where a voxel is ever missing
+    deviation: np.ndarray  # zero there too, and where it is constant
+
+
+def batches(volumes: np.ndarray) -> list[slice]:
+    """Few enough volumes at a time that a copy of them costs little memory."""
+    size = max(1, _BATCH_VALUES // volumes.shape[1])
+    return [slice(start, start + size) for start in range(0, len(volumes), size)]
+
+
+def single_precision(volumes: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(volumes, np.float32)
+
+
+def voxel_statistics(volumes: np.ndarray) -> VoxelStatistics:
+    sums = np.zeros((2, volumes.shape[1]))
+    for batch in batches(volumes):
+        _add_powers(single_precision(volumes[batch]), sums[0], sums[1])
+    sums[:, ~np.isfinite(sums[1])] = 0
+    mean, square = sums / len(volumes)
+    variance = square - mean**2
+    return VoxelStatistics(mean, np.sqrt(np.where(variance > 1e-13 * square, variance, 0)))
+
+
+def brain_mask(statistics: VoxelStatistics) -> np.ndarray:
+    """The voxels over a tenth of the mean image's 98th percentile.
+
+    Z-scored or detrended data have no such image, so there the voxels that vary are the brain.
+    """
+    varying = statistics.deviation > 0
+    if not varying.any():
+        return varying
+    bright = quantiles(statistics.mean[varying], 0.98)[0]
+    lively = quantiles(statistics.deviation[varying], 0.5)[0]
+    if bright < 5 * lively and quantiles(statistics.mean[varying], 0.02)[0] < 0.5 * lively:
+        return np.asarray(statistics.deviation > 0.02 * lively)
+    return np.asarray(varying & (statistics.mean > 0.1 * quantiles(statistics.mean, 0.98)[0]))
+
+
+def odd_volumes(volumes: np.ndarray, voxels: np.ndarray) -> np.ndarray:
+    """Those far from the median image: unsaturated, empty or spiked. A quarter at most."""
+    sample = volumes[:, voxels[:: -(-len(voxels) // _SAMPLED_VOXELS)]].T
+    distance = abs(sample - quantiles(sample, 0.5).T).mean(axis=0)
+    usual = np.median(distance)
+    spread = MAD_TO_SD * np.median(abs(distance - usual))
+    odd = np.flatnonzero(distance > max(usual + _ODD_Z * spread, _ODD_RATIO * usual))
+    return np.sort(odd[np.argsort(-distance[odd])[: len(volumes) // 4]])
+
+
+@kernel(void(Volumes, float64[::1], float64[::1]), fastmath=False)
+def _add_powers(volumes: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
+    for start in range(0, len(sums), _CACHED_VOXELS):
+        stop = start + _CACHED_VOXELS
+        first, second = sums[start:stop], squares[start:stop]
+        for t in range(len(volumes)):
+            values = volumes[t, start:stop]
+            for v in range(len(values)):
+                value = float64(values[v])
+                first[v] += value
+                second[v] += value * value
