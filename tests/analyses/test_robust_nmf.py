@@ -148,6 +148,19 @@ def test_missing_entries_of_a_matrix_are_left_out():
     assert codes(outcome) == ["missing_values"]
 
 
+def test_penalties_stay_in_proportion_when_most_entries_are_missing():
+    V = planted(200, 2)[0]
+    V[np.random.default_rng(1).random(V.shape) < 0.9] = np.nan
+    assert split(V, rank=2).result.vaf > 0.9
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_few_huge_entries_do_not_throw_the_fit(seed):
+    V = np.abs(np.random.default_rng(seed).standard_cauchy((130, 2))) ** 3
+    best = np.linalg.norm(V, 2) ** 2 / (V**2).sum()
+    assert split(V, rank=1).result.vaf > 0.5 * best
+
+
 def test_a_gap_in_the_clock_counts_as_missing_samples():
     holed = X.copy()
     holed[9000:9130] = np.nan

@@ -57,7 +57,6 @@ def test_the_fused_pass_follows_the_formulas(rows, columns, rank, mix, missing, 
     np.testing.assert_allclose(fused.divergences(Wt), plain.divergences(Wt), rtol=1e-4, atol=1e-7)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("beta", [1, 2])
 def test_plain_updates_are_those_of_scikit_learn(beta):
     V, Wt, H = problem(20, 300, 4)

@@ -11,7 +11,7 @@ from sigfactor.analyses.robust_nmf.spec import Band, Line, Penalties, RobustNmfR
 from sigfactor.analyses.robust_nmf.variants import fit_bands, variant_of
 from sigfactor.dsp.runs import runs_of
 from sigfactor.dsp.spectrogram import Bands
-from sigfactor.errors import Notice, listing
+from sigfactor.errors import InputError, Notice, listing
 from sigfactor.reports.exports import Table
 from sigfactor.solvers.robust_nmf.fit import RobustFit
 from sigfactor.threads import parallel_map
@@ -33,6 +33,12 @@ def run(inputs: Inputs, spec: RobustNmfSpec, progress: Progress) -> Outcome:
         lambda done: progress(0.8 * done),
         rows_in_order=bool(signal),
     )
+    if not (fit.vaf > 0 and np.isfinite(fit.history).all()):
+        raise InputError(
+            "fit_failed",
+            "The fit ended further from the data than zero is. That happens where a few entries "
+            "dwarf the rest. Set sparse_h to 0, raise floor, or use the variant oednmf.",
+        )
     arrays = {
         "W": fit.W,
         "H": fit.H,

@@ -14,13 +14,17 @@ class Cells:
     V: np.ndarray  # float32 (strips, rows, STRIP); MISSING in the holes and the padding
     holes: np.ndarray  # (strips,): true where a strip has either
     columns: int
-    observed: int  # the count of entries that are not missing
+    row_counts: np.ndarray  # of the entries that are not missing
     row_means: np.ndarray  # over those entries; 0 for a row with none
     live_columns: np.ndarray  # true where a column has any
 
     @property
     def rows(self) -> int:
         return int(self.V.shape[1])
+
+    @property
+    def observed(self) -> int:
+        return int(self.row_counts.sum())
 
     @classmethod
     def of_strips(cls, V: np.ndarray, columns: int) -> Self:
@@ -34,7 +38,7 @@ class Cells:
         sums = np.einsum("sit->si", V)
         sums[holes] = np.einsum("sit->si", np.maximum(V[holes], 0))
         means = sums.sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
-        return cls(V, holes, columns, int(counts.sum()), means, live.ravel()[:columns])
+        return cls(V, holes, columns, counts, means, live.ravel()[:columns])
 
     def mean_square(self) -> float:
         squares = np.einsum("sit,sit->si", self.V, self.V).sum(dtype=np.float64)

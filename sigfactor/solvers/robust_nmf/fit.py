@@ -17,6 +17,8 @@ from sigfactor.solvers.beta.fused import FusedEngine
 from sigfactor.solvers.robust_nmf.starts import W_FLOOR, even_bumps, like_rows
 
 _SHARPNESS = 2.0  # any less, and rows change hands too late for the fit to recover
+_DAMPED_GROWTH = 1.3  # of an entry of W, in one iteration
+_OVERSHOOT = 2.0  # times the lowest score on the way; parting the bands costs less
 _PROBE_COLUMNS = 1024
 _SOLO_ITERATIONS = 30
 _EXACT = 1e-12  # a mean divergence that float32 cannot tell from zero
@@ -75,60 +77,88 @@ def fit_robust(
     for beta in betas if len(betas) > 1 else ():
         best[beta] = max(min(_solo_loss(flat(probe), Wt, beta) for Wt in starts), _EXACT)
 
-    def trial(Wt: np.ndarray) -> float:
-        run = _Run(flat(probe), Wt, variant, best)
-        for k in range(1, iterations + 1):
-            run.step(k / iterations)
-            run.reweigh(run.engine.divergences(run.Wt), k)
-        return float((run.engine.divergences(run.Wt) / best)[betas].max())
+    def attempt(data: Cells, Wt: np.ndarray, damped: bool) -> _Run:
+        run, sample = _Run(flat(data), Wt, variant, best, damped), flat(probe)
+        with np.errstate(all="ignore"):  # an overshoot is seen in the history
+            for k in range(1, iterations + 1):
+                run.step(k / iterations)
+                sample.H[:] = run.engine.H[:, picked] if data is cells else run.engine.H
+                run.reweigh(sample.divergences(run.Wt))
+                if data is cells and not damped:
+                    progress(k / iterations)
+        return run
 
-    run = _Run(flat(cells), min(starts, key=trial) if len(starts) > 1 else starts[0], variant, best)
-    sample, history = flat(probe), np.empty((iterations, 3))
-    for k in range(1, iterations + 1):
-        run.step(k / iterations)
-        sample.H[:] = run.engine.H[:, picked]
-        history[k - 1] = sample.divergences(run.Wt)
-        run.reweigh(history[k - 1], k)
-        progress(k / iterations)
+    def descend(data: Cells, Wt: np.ndarray) -> _Run:
+        run = attempt(data, Wt, damped=False)
+        if not run.overshot():
+            return run
+        return min(attempt(data, Wt, damped=True), run, key=_Run.score)
 
-    divergences = run.engine.divergences(run.Wt)
+    if len(starts) > 1:
+        starts.sort(key=lambda Wt: descend(probe, Wt).score())
+    run = descend(cells, starts[0])
+
+    divergences, history = run.engine.divergences(run.Wt), np.array(run.history)
     vaf = 1 - 2 * float(divergences[2]) / cells.mean_square()
     W, H, masks = run.factors(mean)
     return RobustFit(W, H, masks, vaf, floored, divergences, run.weights, history, overlap(W))
 
 
 class _Run:
-    """One start on its way. `best` holds what each divergence reaches when fitted alone."""
+    """One start on its way. `best` holds what each divergence reaches when fitted alone.
 
-    def __init__(self, engine: Engine, Wt: np.ndarray, variant: Variant, best: np.ndarray) -> None:
-        self.engine, self.Wt = engine, Wt
+    A step on mixed divergences has no proof of descent, and can overshoot on spiky data. A `damped`
+    run limits the growth of W, which prevents that but gives worse bands on ordinary data.
+    """
+
+    def __init__(
+        self, engine: Engine, Wt: np.ndarray, variant: Variant, best: np.ndarray, damped: bool
+    ) -> None:
+        self.engine, self.Wt, self._damped = engine, Wt, damped
+        self.history: list[np.ndarray] = []
         self._variant, self._best, self._betas = variant, best, list(variant.betas)
         self.weights = np.zeros(3)
         self.weights[self._betas] = 1 / len(self._betas)
         live = engine.cells.live_columns
         self._averaging = (live / live.sum()).astype(np.float32)
+        coverage = engine.cells.row_counts / live.sum()
+        self._row_terms = coverage * engine.cells.row_means ** np.arange(3)[:, None]  # by beta
 
     def step(self, done: float) -> None:
         """Update H, then W. `done` is the share of the iterations that this one completes."""
         variant, Wt, levels = self._variant, self.Wt, self._levels()
         mix = self.weights / self._best
         mix /= mix.sum()
-        spectrum = levels @ Wt
-        # Penalties follow each band's own level; one weight for all would flatten the weak ones.
-        pull = Wt @ (mix[0] / spectrum + mix[1] + mix[2] * spectrum)
+        gains = levels[:, None] / (levels @ Wt)
+        # Penalties follow each band's part of the data term; one weight for all would flatten the
+        # weak bands. That part comes from the rows' means: the fit's own would feed back.
+        pull = (Wt * gains) @ (mix @ self._row_terms) / levels
         penalties = variant.smooth_h * pull / levels, variant.sparse_h * pull * np.sqrt(levels)
         gradient = self.engine.update(Wt, mix, 0.0, np.array(penalties))
-        self.Wt = _next_bands(Wt, gradient, levels[:, None] / spectrum, variant, done)
+        self.Wt = _next_bands(Wt, gradient, gains, variant, done, self._damped)
 
         lengths = np.linalg.norm(self.Wt, axis=1, keepdims=True)
         if np.abs(np.log2(lengths)).max() > 1:  # only the floors depend on how W and H share scale
             self.Wt /= lengths
             self.engine.H[:] *= lengths.astype(np.float32)
 
-    def reweigh(self, divergences: np.ndarray, k: int) -> None:
+    def reweigh(self, divergences: np.ndarray) -> None:
         """Frank-Wolfe, towards the worst divergence. The paper prints the opposite vertex."""
+        self.history.append(divergences)
         worst = self._betas[(divergences / self._best)[self._betas].argmax()]
-        self.weights += ((np.arange(3) == worst) - self.weights) / (k + 1)
+        self.weights += ((np.arange(3) == worst) - self.weights) / (len(self.history) + 1)
+
+    def score(self) -> float:
+        """The worst divergence at the end, over its best."""
+        return float(self._scores()[-1])
+
+    def overshot(self) -> bool:
+        """Early swings are usual, as the weights find their balance, so only the end counts."""
+        return bool(self.score() > _OVERSHOOT * self._scores().min())
+
+    def _scores(self) -> np.ndarray:
+        worst = (np.array(self.history) / self._best)[:, self._betas].max(axis=1)
+        return np.where(np.isnan(worst), np.inf, worst)
 
     def factors(self, scale: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """W, H times `scale`, and the masks, as `RobustFit` describes them."""
@@ -181,7 +211,12 @@ def _probe_columns(cells: Cells) -> np.ndarray:
 
 
 def _next_bands(
-    Wt: np.ndarray, gradient: np.ndarray, gains: np.ndarray, variant: Variant, done: float
+    Wt: np.ndarray,
+    gradient: np.ndarray,
+    gains: np.ndarray,
+    variant: Variant,
+    done: float,
+    damped: bool,
 ) -> np.ndarray:
     """The next Wt. `gains` turns Wt into each band's share of each row."""
     up, down = gradient
@@ -189,6 +224,8 @@ def _next_bands(
         stiffness = variant.smooth_w * down * gains
         padded = np.concatenate((Wt[:, :1], Wt, Wt[:, -1:]), axis=1)
         up, down = up + stiffness * (padded[:, :-2] + padded[:, 2:]), down + 2 * stiffness * Wt
+    if damped:
+        up = np.minimum(up, _DAMPED_GROWTH * down)
     if variant.orthogonal:
         # The paper's Stiefel update stands still wherever plain NMF does. But non-negative columns
         # are orthogonal just when each row has one owner, so the bands compete for the rows, ever
