@@ -23,6 +23,7 @@ from sigfactor.threads import core_count, limit_threads
 
 LOSSES = {"KL": (1, 4), "IS": (0, 8)}  # beta, and the target
 PEER_ITERATIONS = 200
+STARTS = 20
 LONG_SAMPLES = 512_000  # 10 s at 51.2 kHz
 
 
@@ -42,6 +43,7 @@ def rows() -> Iterator[Row]:
     yield from _same_start("Counts plus a half", counts + 0.5, 16)
     small = rng.gamma(0.5, 1, (16, 5)) @ rng.gamma(0.5, 1, (5, 1000))
     yield from _same_start("Gamma noise", small * rng.gamma(10, 0.1, small.shape), 5)
+    yield from _raced(rng)
     yield from _whole_fits()
 
 
@@ -97,6 +99,28 @@ def _same_start(name, V, rank) -> Iterator[Row]:
         else:
             note = f"{descent.iterations} iterations against {PEER_ITERATIONS}"
             yield speedup(what, ours_s, peer_s, target, note)
+
+
+def _raced(rng) -> Iterator[Row]:
+    """As a user runs both: many starts, each with its own rule for stopping."""
+    V = rng.gamma(0.5, 1, (24, 6)) @ rng.gamma(0.5, 1, (6, 2000)) * rng.gamma(5, 0.2, (24, 2000))
+    V = (V / V.mean()).astype(np.float32)
+    cells = lay_out(V)
+
+    def peer(beta):
+        options = {"init": "random", "solver": "mu", "beta_loss": beta, "max_iter": 1000}
+        return [
+            non_negative_factorization(V, n_components=6, random_state=seed, **options)
+            for seed in range(STARTS)
+        ]
+
+    for loss, (beta, _) in LOSSES.items():
+        spec = {"analysis": "nmf", "rank": 6, "loss": loss.lower(), "starts": STARTS}
+        run, ours_s = best_of(3, partial(analyze, spec, V))
+        fits, peer_s = best_of(1, partial(peer, beta))
+        theirs = min(FusedEngine(cells, H).divergences(W.T)[beta] for W, H, _ in fits)
+        note = f"divergence {run.outcome.result.divergence:.5f} against {theirs:.5f}"
+        yield speedup(f"{loss}, {STARTS} starts, 24 x 2,000, rank 6", ours_s, peer_s, 2, note)
 
 
 def _whole_fits() -> Iterator[Row]:

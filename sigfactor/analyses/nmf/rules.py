@@ -31,8 +31,13 @@ def ranks_to_fit(spec: FitSpec, shape: tuple[int, ...], live_channels: int) -> r
     return range(lowest, min(spec.rank or spec.max_rank or usual, limit) + 1)
 
 
-def pick_ranks(curve: Sequence[CurvePoint], spec: FitSpec) -> RankPicks:
-    return RankPicks(vaf=_threshold(curve, spec), elbow=_elbow(curve), linear_fit=_straight(curve))
+def pick_ranks(
+    curve: Sequence[CurvePoint], spec: FitSpec, divergences: Sequence[float] = ()
+) -> RankPicks:
+    """The VAF of a fit to a divergence need not rise with the rank, so its elbow is not sought."""
+    gains = [-divergence for divergence in divergences] or [point.vaf for point in curve]
+    elbow = _elbow(curve, np.array(gains))
+    return RankPicks(vaf=_threshold(curve, spec), elbow=elbow, linear_fit=_straight(curve))
 
 
 def choose_rank(
@@ -72,12 +77,11 @@ def _threshold(curve: Sequence[CurvePoint], spec: FitSpec) -> int | None:
     return next(passing, None)
 
 
-def _elbow(curve: Sequence[CurvePoint]) -> int | None:
+def _elbow(curve: Sequence[CurvePoint], gains: np.ndarray) -> int | None:
     """The rank farthest above the chord from the first point to the last."""
     if len(curve) < _FEWEST_POINTS:
         return None
-    vaf = np.array([point.vaf for point in curve])
-    height = vaf - np.linspace(vaf[0], vaf[-1], len(vaf))
+    height = gains - np.linspace(gains[0], gains[-1], len(gains))
     return curve[height.argmax()].rank if height.max() > _EXACT else None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sigfactor.analyses.nmf.spec import ChannelFit, CurvePoint, NmfResult, NmfSpec
+from sigfactor.analyses.nmf.spec import ChannelFit, NmfCurvePoint, NmfResult, NmfSpec
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
 from sigfactor.reports.exports import Table
@@ -22,14 +22,18 @@ def run(inputs: Inputs, spec: NmfSpec, progress: Progress) -> Outcome:
     # About what JSON takes for a channel's keys, and for each weight.
     inline_bytes = sum(len(name.encode()) + 70 + 9 * sweep.rank for name in names)
 
+    curve = [
+        NmfCurvePoint(**dict(at), divergence=sweep.divergences.get(at.rank)) for at in sweep.curve
+    ]
     result = NmfResult(
         rank=sweep.rank,
         vaf=sweep.vaf,
         r2=sweep.r2,
+        divergence=sweep.divergences.get(sweep.rank),
         converged=sweep.converged,
         iterations=sweep.iterations,
         baseline_subtracted=sweep.baseline is not None,
-        curve=sweep.curve,
+        curve=curve,
         picks=sweep.picks,
         channels=[
             ChannelFit(name=name, vaf=vaf, baseline=level, weights=weights)
@@ -49,8 +53,8 @@ def run(inputs: Inputs, spec: NmfSpec, progress: Progress) -> Outcome:
     tables = {
         "weights": Table(["channel", "vaf", "baseline", *components], rows),
         "curve": Table(
-            list(CurvePoint.model_fields),
-            [list(point.model_dump().values()) for point in sweep.curve],
+            list(NmfCurvePoint.model_fields),
+            [list(point.model_dump().values()) for point in curve],
         ),
     }
     return Outcome(result, arrays, tables, sweep.warnings)

@@ -1,6 +1,6 @@
 """The parameters and result of `nmf`, and the fit parameters that other analyses share."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -101,15 +101,32 @@ class NmfSpec(FitSpec):
     channel_vaf_floor: float | None = Field(
         0.75, ge=0, le=1, description=FitSpec.model_fields["channel_vaf_floor"].description
     )
-    loss: Literal["frobenius"] = Field("frobenius", description="The sum of squared errors.")
+    loss: Literal["frobenius", "kl", "is"] = Field(
+        "frobenius",
+        description="`frobenius`: the sum of squared errors. `kl`: Kullback-Leibler, for counts. "
+        "`is`: Itakura-Saito, for power spectra. The last two use the algorithm `mult`.",
+    )
     baseline: Baseline = Field(
         "auto",
         description="Whether each channel's minimum is subtracted before the fit. `auto` does so "
         "where the minima dwarf the variation above them, and would pass for a perfect fit.",
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _divergences_default_to_mult(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("loss") in ("kl", "is"):
+            return {"algorithm": "mult", **given}
+        return given
+
+    @model_validator(mode="after")
+    def _algorithm_suits_loss(self) -> Self:
+        if self.loss != "frobenius" and self.algorithm != "mult":
+            raise ValueError(f"algorithm must be mult, or left out, for the loss {self.loss}")
+        return self
+
     def cost_s(self, input_bytes: int) -> float:
-        return self.fit_cost_s(input_bytes // 4)
+        return self.fit_cost_s(input_bytes // 4) * (1 if self.loss == "frobenius" else 3)
 
 
 class CurvePoint(Model):
@@ -122,6 +139,12 @@ class CurvePoint(Model):
     )
     lowest_channel_vaf: float = Field(description="The VAF of the worst fitted channel.")
     converged: bool = Field(description="False if the fit stopped at `max_iter`.")
+
+
+class NmfCurvePoint(CurvePoint):
+    """How well one rank fits."""
+
+    divergence: float | None = Field(description="As in the result, at this rank.")
 
 
 class RankPicks(Model):
@@ -149,13 +172,17 @@ class NmfResult(Result):
     r2: float = Field(
         description="The share of the variance about the grand mean that it explains."
     )
+    divergence: float | None = Field(
+        description="Under `kl` or `is`, the mean divergence per entry, with V scaled to a mean "
+        "of 1. Null under `frobenius`."
+    )
     converged: bool = Field(description="False if the fit stopped at `max_iter`.")
     iterations: int = Field(description="The iterations of the final fit to the whole matrix.")
     baseline_subtracted: bool = Field(
         description="If true, W, H and every VAF and R2 describe the data less each channel's "
         "minimum, which is the array `baseline`."
     )
-    curve: list[CurvePoint] = Field(description="Every rank that was fitted.")
+    curve: list[NmfCurvePoint] = Field(description="Every rank that was fitted.")
     picks: RankPicks = Field(description="What each rank rule makes of the curve.")
     channels: list[ChannelFit] | None = Field(
         description="Each channel's VAF and weights. Null for a large W: see the artifacts."

@@ -7,10 +7,12 @@ import numpy as np
 
 from sigfactor.analyses.nmf.prepare import prepare, release_pages
 from sigfactor.analyses.nmf.rules import choose_rank, pick_ranks, ranks_to_fit
-from sigfactor.analyses.nmf.spec import Baseline, CurvePoint, FitSpec, RankPicks
+from sigfactor.analyses.nmf.spec import Baseline, CurvePoint, FitSpec, NmfSpec, RankPicks
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import Notice
+from sigfactor.solvers.beta.fit import BETAS, BetaFitter
 from sigfactor.solvers.nmf.fit import Fitter, Settings
+from sigfactor.solvers.nmf.matrix import Matrix
 from sigfactor.solvers.nmf.result import Fit
 
 _KEPT_BYTES = 2**24  # of H over all ranks; beyond that, the chosen rank is fitted again
@@ -27,6 +29,7 @@ class Sweep:
     converged: bool
     iterations: int
     curve: list[CurvePoint]  # one point only, if the spec gives `rank`
+    divergences: dict[int, float]  # by rank; empty under the Frobenius loss
     picks: RankPicks
     warnings: list[Notice]
     baseline: np.ndarray | None  # what was subtracted from each channel
@@ -49,20 +52,22 @@ def sweep_ranks(
     release_pages(V)
     warnings, subtracted = prepared.warnings, prepared.baseline
     ranks = ranks_to_fit(spec, V.shape, int(np.count_nonzero(prepared.matrix.channel_energy)))
-    settings = Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
-    fitter = Fitter(prepared.matrix, settings, ranks[-1])
+    fitter, about_zeros = _choose_fitter(prepared.matrix, spec, ranks[-1])
 
     keep_all = 4 * sum(ranks) * max(V.shape) <= _KEPT_BYTES
     fits: dict[int, Fit] = {}
     curve: list[CurvePoint] = []
+    divergences = {}
     for rank in ranks:
         if not keep_all:
             fits.clear()
         fits[rank] = fitter.fit(rank)
         curve.append(_curve_point(rank, fits[rank]))
+        if (divergence := fits[rank].divergence) is not None:
+            divergences[rank] = divergence
         progress(sum(ranks[: len(curve)]) / sum(ranks))
 
-    picks = pick_ranks(curve, spec)
+    picks = pick_ranks(curve, spec, list(divergences.values()))
     rank, notices = choose_rank(curve, picks, spec)
     if rank not in fits:
         fits.clear()
@@ -80,10 +85,26 @@ def sweep_ranks(
         converged=fit.converged,
         iterations=fit.iterations,
         curve=curve,
+        divergences=divergences,
         picks=picks,
-        warnings=[*warnings, *notices, *_doubts(fit, W, spec)],
+        warnings=[*warnings, *about_zeros, *notices, *_doubts(fit, W, spec)],
         baseline=subtracted,
     )
+
+
+def _choose_fitter(
+    matrix: Matrix, spec: FitSpec, highest_rank: int
+) -> tuple[Fitter | BetaFitter, list[Notice]]:
+    settings = Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
+    if not isinstance(spec, NmfSpec) or spec.loss == "frobenius":
+        return Fitter(matrix, settings, highest_rank), []
+    fitter = BetaFitter(matrix, settings, highest_rank, BETAS[spec.loss])
+    notice = Notice(
+        "zeros_raised",
+        f"The IS divergence is infinite at zero, so {fitter.raised} values at or next to zero were "
+        "raised to the smallest of the rest. For counts or sparse data, use the loss kl.",
+    )
+    return fitter, [notice] if fitter.raised else []
 
 
 def _curve_point(rank: int, fit: Fit) -> CurvePoint:

@@ -63,7 +63,9 @@ class Fitter:
             self._lent[rank + 1] = one_more(self._glimpse, field.Wt[best[0]], H)
         for course in larger:
             field, best = self._race(course, _contenders(field, best), 1)
-        return measure(self._matrix, field, best[0])
+        Wt, state = field.Wt[best[0]].copy(), field.states[best[0]]
+        H = field.H[best[0]] if len(field.H) == 1 else field.H[best[0]].copy()
+        return measure(self._matrix, Wt, H, int(state["iteration"]), bool(state["converged"]))
 
     def _starts(self, rank: int) -> np.ndarray:
         settings = self._settings

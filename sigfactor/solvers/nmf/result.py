@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigfactor.solvers.nmf.field import Field
 from sigfactor.solvers.nmf.layout import STRIP, from_strips
 from sigfactor.solvers.nmf.matrix import Matrix
 from sigfactor.solvers.nmf.passes import add_squared_errors
@@ -22,6 +21,7 @@ class Fit:
     channel_vaf: np.ndarray  # NaN for a channel with nothing to explain
     iterations: int
     converged: bool
+    divergence: float | None  # under the KL or IS loss
     # The rest is for `factors`. The matrix itself is not held, so its memory can be freed first.
     _Wt: np.ndarray
     _H: np.ndarray
@@ -41,7 +41,8 @@ class Fit:
             Wt, H = from_strips(H, self._columns).astype(np.float64), Wt[None]
         lengths = np.linalg.norm(Wt, axis=1)
         strengths = lengths * np.sqrt(np.einsum("skt,skt->k", H, H, dtype=np.float64))
-        live = strengths > 1e-7 * strengths.max()
+        # To a divergence, a faint component can matter as much as a strong one.
+        live = strengths > (1e-7 * strengths.max() if self.divergence is None else 0)
         order = np.argsort(-strengths, kind="stable")
         W = (Wt * (live / np.where(live, lengths, 1))[:, None])[order].T
 
@@ -53,10 +54,16 @@ class Fit:
         return np.ascontiguousarray(W), scaled
 
 
-def measure(matrix: Matrix, field: Field, start: int) -> Fit:
-    """Take a start of a field that was fitted to the whole matrix."""
-    data, Wt, state = matrix.strips, field.Wt[start].copy(), field.states[start]
-    H = field.H[start] if len(field.H) == 1 else field.H[start].copy()
+def measure(
+    matrix: Matrix,
+    Wt: np.ndarray,
+    H: np.ndarray,
+    iterations: int,
+    converged: bool,
+    divergence: float | None = None,
+) -> Fit:
+    """Take over factors that were fitted to the whole matrix. H is in strips."""
+    data = matrix.strips
     by_row, by_column = np.zeros(data.rows), np.zeros((len(H), STRIP), np.float32)
     add_squared_errors(data.V, data.holes, H, Wt.T.astype(np.float32, "C"), by_row, by_column)
     error = float(by_row.sum())
@@ -67,8 +74,9 @@ def measure(matrix: Matrix, field: Field, start: int) -> Fit:
         1 - error / data.energy,
         1 - error / (matrix.variation if varies else data.energy),
         1 - errors.astype(np.float64) / np.where(energies > 0, energies, np.nan),
-        int(state["iteration"]),
-        bool(state["converged"]),
+        iterations,
+        converged,
+        divergence,
         Wt,
         H,
         data.columns,
