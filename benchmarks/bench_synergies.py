@@ -1,7 +1,8 @@
-"""The whole default `synergies` analysis, beside the same chain in SciPy and scikit-learn."""
+"""The default `synergies` analysis, beside the same procedure in SciPy and scikit-learn."""
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import signal
@@ -9,49 +10,80 @@ from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
-from sigfactor.analyses.synergies.spec import Group, SynergiesResult, SynergiesSpec
+from sigfactor.analyses.synergies.findings import Group
+from sigfactor.analyses.synergies.pieces import Pieces
+from sigfactor.analyses.synergies.refits import NEAR_STARTS
+from sigfactor.analyses.synergies.spec import SynergiesResult, SynergiesSpec
 from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.readers.companions import read_events
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
 from sigfactor.recording import Channel, Recording, Stream
-from sigfactor.runner import analyze
+from sigfactor.runner import Run, analyze
 from sigfactor.simulate.emg import walking_emg
 
 SPEC = SynergiesSpec()
-PEER_STARTS = 2  # timed, and scaled to the spec's starts
+SWEEP_ONLY = SynergiesSpec(validate=False)
+PEER_STARTS = 2  # timed at each rank, and scaled to the spec's starts
+PEER_DRAWS = 12  # timed of each kind of refit, and scaled to their number
+REFIT_HZ = 8 * SPEC.lowpass_hz  # the peer's refits get as few columns as ours
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    """The seconds of each part, for one group."""
+
+    sweep_s: float
+    permutations_s: float
+    others_s: float  # the bootstrap, split-half and leave-one-out
+    others_shortened_s: float  # with no resample fitted twice
+    permutations_shortened_s: float  # with no refit where the SVD settles it
+    vaf_lead: float  # our VAF less the peer's, at the worst rank
 
 
 def rows() -> Iterator[Row]:
     yield _filter_row()
-    yield from _whole_rows("12 muscles x 5 s, simulated", walking_emg(seconds=5).recording)
-    for name in ("msr_walk_emg.csv", "pyomeca_shoulder.c3d"):
-        if (path := DATA / "emg" / name).exists():
-            yield from _whole_rows(f"`{name}`", read_recording(path, ReadOptions()))
-        else:
+    yield from _whole_rows("12 muscles x 10 s, simulated", walking_emg().recording)
+    for name, events in (("msr_walk_emg.csv", "msr_walk_cycles.csv"), ("stanev_gait.c3d", None)):
+        if not (path := DATA / "emg" / name).exists():
             yield skipped(f"`{name}`")
+            continue
+        recording = read_recording(path, ReadOptions())
+        if events:
+            marks, _ = read_events(path.with_name(events), ReadOptions())
+            recording = replace(recording, events=marks)
+        yield from _whole_rows(f"`{name}`", recording)
     for channels, seconds in ((32, 180), (32, 1800), (256, 60)):
         yield _scale_row(channels, seconds)
 
 
-def _ours(recording: Recording) -> Group:
-    result = analyze(SPEC, recording).outcome.result
-    assert isinstance(result, SynergiesResult)
-    return result.groups[0]
-
-
 def _whole_rows(what: str, recording: Recording) -> Iterator[Row]:
-    """The peer is told which channels are muscles, and screens nothing."""
-    group, ours_s = best_of(5, lambda: _ours(recording))
-    stream = recording.stream()
-    raw = stream.data[[stream.names.index(name) for name in group.muscles]]
-    V, chain_s = best_of(3, lambda: _scipy_envelopes(raw, stream.require_rate()))
-    ours = np.array([point.vaf for point in group.curve])
-    thinned = V[:, :: round(stream.require_rate() / 100)]
-    for label, matrix in (("at the full rate", V), ("thinned to 100 Hz", thinned)):
-        vafs, sweep_s = _fastest_peer_sweep(matrix, len(ours))
-        peer_s = chain_s + sweep_s * SPEC.starts / PEER_STARTS
-        note = f"our VAF less the peer's, at worst: {(ours - vafs).min():+.0e}"
-        yield speedup(f"Whole analysis of {what}; peer {label}", ours_s, peer_s, 2, note)
+    """The peer is told which channels are muscles, is handed our cycles, and screens nothing."""
+    run, ours_s = best_of(5, lambda: analyze(SPEC, recording))
+    _, sweep_s = best_of(5, lambda: analyze(SWEEP_ONLY, recording))
+    assert isinstance(run.outcome.result, SynergiesResult)
+    groups, stream = run.outcome.result.groups, recording.stream()
+    raw = stream.data[[stream.names.index(name) for group in groups for name in group.muscles]]
+    _, chain_s = best_of(3, lambda: _scipy_envelopes(raw, stream.require_rate()))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        peers = [
+            min((_peer(run, group, x) for x in (np.float32, np.float64)), key=_validated_s)
+            for group in groups
+        ]
+
+    base_s = chain_s + sum(peer.sweep_s for peer in peers)
+    shortened_s = sum(peer.permutations_shortened_s + peer.others_shortened_s for peer in peers)
+    note = f"our VAF less the peer's, at worst: {min(peer.vaf_lead for peer in peers):+.0e}"
+    yield speedup(f"{what}: envelopes and sweep", sweep_s, base_s, 2, note)
+    peer_s = chain_s + sum(map(_validated_s, peers))
+    yield speedup(f"{what}: with validation", ours_s, peer_s, 30)
+    yield speedup(
+        f"{what}: the peer skips the refits that we skip", ours_s, base_s + shortened_s, 2
+    )
+
+
+def _validated_s(peer: Peer) -> float:
+    return peer.sweep_s + peer.permutations_s + peer.others_s
 
 
 def _scipy_envelopes(raw: np.ndarray, rate_hz: float) -> np.ndarray:
@@ -63,19 +95,53 @@ def _scipy_envelopes(raw: np.ndarray, rate_hz: float) -> np.ndarray:
     return envelopes / envelopes.max(axis=1, keepdims=True)
 
 
-def _fastest_peer_sweep(V: np.ndarray, ranks: int) -> tuple[np.ndarray, float]:
-    def sweep(X: np.ndarray) -> np.ndarray:
-        vafs = np.zeros((ranks, PEER_STARTS))
-        for rank, seed in np.ndindex(vafs.shape):
-            H, W, _ = non_negative_factorization(
-                X, n_components=rank + 1, init="random", max_iter=SPEC.max_iter, random_state=seed
-            )
-            vafs[rank, seed] = 1 - np.square(X - H @ W).sum() / np.square(X).sum()
-        return vafs.max(axis=1)
+def _peer(run: Run, group: Group, dtype: type[np.floating]) -> Peer:
+    assert group.timing
+    assert group.validation
+    checks, rng = group.validation, np.random.default_rng(0)
+    whole = Pieces.stored(run.outcome.arrays, group.name, averaged=False)
+    pieces = whole.thinned(int(200 / group.timing.cycle_s / REFIT_HZ), len(whole.piece))
+    V, W = pieces.matrix(), np.array(group.weights)
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        precisions = [np.ascontiguousarray(V.T, dtype) for dtype in (np.float32, np.float64)]
-        return min((best_of(1, lambda X=X: sweep(X)) for X in precisions), key=lambda run: run[1])
+    def fit(V: np.ndarray, rank: int, start: np.ndarray | None = None) -> tuple[float, float]:
+        X = np.ascontiguousarray(V.T, dtype)
+        given = {"init": "random", "random_state": int(rng.integers(2**31))}
+        if start is not None:
+            H = np.maximum(X @ np.linalg.pinv(start).T, 0)
+            given = {"init": "custom", "W": H.astype(dtype), "H": start.T.astype(dtype, "C")}
+        (H, Wt, _), seconds = best_of(
+            1,
+            lambda: non_negative_factorization(
+                X, n_components=rank, max_iter=SPEC.max_iter, **given
+            ),
+        )
+        return 1 - np.square(X - H @ Wt).sum() / np.square(X).sum(), seconds
+
+    def mean_s(matrices: list[np.ndarray], start: np.ndarray | None = None) -> float:
+        return float(np.mean([fit(matrix, group.rank, start)[1] for matrix in matrices]))
+
+    sweep = np.array([[fit(whole.joined, p.rank) for _ in range(PEER_STARTS)] for p in group.curve])
+    starts = np.where([point.rank > 1 for point in group.curve], SPEC.starts, 1)
+
+    draws, order = range(PEER_DRAWS), np.arange(pieces.count)
+    rolled = [np.array([np.roll(row, rng.integers(len(row))) for row in V]) for _ in draws]
+    roll_s = SPEC.starts * mean_s(rolled)
+    refitted = (run.outcome.arrays[f"{group.name}_null_vaf"] >= checks.permutation.vaf).sum()
+
+    counts = pieces.draw(SPEC.bootstraps, rng)
+    resampled = [pieces.matrix(each) for each in counts[:PEER_DRAWS]]
+    resample_s = mean_s(resampled, W) + (NEAR_STARTS - 1) * mean_s(resampled)
+    half_s = mean_s([pieces.matrix((rng.permutation(order) + i) % 2) for i in draws])
+    rest_s = mean_s([pieces.matrix((order != i % pieces.count).astype(int)) for i in draws])
+    fits_s = 2 * checks.split_half.splits * half_s + len(checks.leave_one_out.drops) * rest_s
+    return Peer(
+        sweep_s=float(sweep[:, :, 1].mean(axis=1) @ starts),
+        permutations_s=SPEC.permutations * roll_s,
+        others_s=SPEC.bootstraps * resample_s + SPEC.starts * fits_s,
+        others_shortened_s=len(np.unique(counts, axis=0)) * resample_s + SPEC.starts * fits_s,
+        permutations_shortened_s=(1 + refitted) * roll_s,
+        vaf_lead=float(([point.vaf for point in group.curve] - sweep[:, :, 0].max(axis=1)).min()),
+    )
 
 
 def _filter_row() -> Row:
@@ -91,6 +157,6 @@ def _scale_row(channels: int, seconds: int) -> Row:
     minute = np.vstack([walk.recording.stream().data for walk in walks], dtype=np.float32)
     data = np.tile(minute[:channels], seconds // 60)
     stream = Stream(data, tuple(Channel(f"m{row}") for row in range(channels)), 1000.0)
-    _, ours_s = best_of(1, lambda: _ours(Recording("simulated", (stream,))))
+    _, ours_s = best_of(1, lambda: analyze(SPEC, Recording("simulated", (stream,))))
     figure = f"{ours_s / data.size * 1e9:.0f} ns a sample"
     return Row(f"Whole analysis of {channels} x {seconds} s at 1 kHz", duration(ours_s), "", figure)

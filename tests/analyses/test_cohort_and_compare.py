@@ -167,7 +167,7 @@ def test_each_side_is_set_against_its_own(controls, reference):
         ("right", "simpler"),
     ]
     assert [len(g.merged) for g in compare(after, reference).outcome.result.groups] == [0, 1]
-    assert (len(one_side.outcome.result.groups), codes(one_side)) == (1, {"groups_differ"})
+    assert (len(one_side.outcome.result.groups), codes(one_side)) == (1, {"group_not_compared"})
     assert refusal(compare, controls[0], after).code == "groups_differ"
     assert len(cohort(before, after).outcome.result.limbs) == 4
 

@@ -358,6 +358,23 @@ def test_any_input_gives_a_finite_result_or_a_refusal():
         check_any_input_gives_a_result_or_a_refusal(seed)
 
 
+def test_a_matrix_with_one_huge_muscle_is_normalised():
+    V = by_peak(scipy_envelopes(WALK.data))
+
+    done = run(recording([100 * V[0], *V[1:]], None))
+
+    assert done.outcome.result.groups[0].tvaf1 == pytest.approx(first_vaf(V), abs=1e-4)
+    assert codes(done) == {"uneven_scales"}
+
+
+@pytest.mark.parametrize("rate_hz", [None, 1000.0])
+@pytest.mark.parametrize("offset", [3, 1000])
+def test_envelopes_on_an_offset_are_not_taken_for_one_synergy(offset, rate_hz):
+    error = refusal(recording(by_peak(scipy_envelopes(WALK.data)) + offset, rate_hz))
+
+    assert (error.code, "offset" in error.detail) == ("no_activity", True)
+
+
 def test_the_real_walk(data):
     done = analyze({"analysis": "synergies"}, data / "emg/msr_walk_emg.csv")
 

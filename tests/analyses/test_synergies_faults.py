@@ -111,6 +111,21 @@ def test_a_long_artefact_and_repeated_knocks(walk):
     walk.check(x)
 
 
+def test_a_smooth_surge_on_most_muscles(walk):
+    surge = np.exp(-0.5 * ((walk.t - 4) / 0.1) ** 2) * walk.sine(32)
+
+    assert "artefacts_left_out" in codes(walk.check(walk.raw + 2 * walk.peak * surge))
+
+
+def test_a_clipped_muscle_is_excluded_unless_it_only_touches_the_limit(walk):
+    def excluded(share):
+        x, limit = walk.raw.copy(), share * walk.peak[TIBIALIS]
+        x[TIBIALIS] = x[TIBIALIS].clip(-limit, limit)
+        return [item.reason for item in run(x).outcome.result.excluded]
+
+    assert (excluded(0.6), excluded(0.15)) == ([], ["clipped"])
+
+
 def test_a_long_rest(walk):
     rest = 8 * walk.noise(len(walk.raw), 200_000)
 

@@ -17,12 +17,15 @@ _MOST_CYCLES = 60  # or as many columns of a whole record
 def keep(limbs: Sequence[Limb]) -> dict[str, np.ndarray]:
     specs = [limb.spec.model_dump_json(include=set(FitSpec.model_fields)) for limb in limbs]
     arrays = {f"limb{index}_envelopes": _shortened(limb) for index, limb in enumerate(limbs)}
-    return arrays | {"limb_specs": np.array(specs)}
+    return arrays | {
+        "limb_specs": np.array(specs),
+        "limb_cyclic": np.array([x.cyclic for x in limbs]),
+    }
 
 
 def kept_limbs(result: CohortResult, arrays: Mapping[str, np.ndarray]) -> list[Limb]:
     """Their weights are not kept, so `Limb.on` fits them."""
-    cyclic = all(cluster.activation or not cluster.share for cluster in result.clusters)
+    specs, cyclic = arrays["limb_specs"], arrays["limb_cyclic"]
     return [
         Limb(
             name=limb.group,
@@ -30,11 +33,11 @@ def kept_limbs(result: CohortResult, arrays: Mapping[str, np.ndarray]) -> list[L
             W=None,
             tvaf1=limb.tvaf1,
             cycle=None,
-            cyclic=cyclic,
-            spec=FitSpec.model_validate_json(str(spec)),
+            cyclic=bool(cyclic[index]),
+            spec=FitSpec.model_validate_json(str(specs[index])),
             pieces=partial(_read, arrays, index),
         )
-        for index, (limb, spec) in enumerate(zip(result.limbs, arrays["limb_specs"], strict=True))
+        for index, limb in enumerate(result.limbs)
     ]
 
 

@@ -6,7 +6,7 @@ from sigfactor.analyses.compare.finding import finding_of
 from sigfactor.analyses.compare.merging import fractionated, merged
 from sigfactor.analyses.compare.spec import Change, CompareResult, CompareSpec, GroupComparison
 from sigfactor.analyses.compare.standards import Partner, Standard, partner_of
-from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.analyses.outcome import Earlier, Inputs, Outcome, Progress
 from sigfactor.analyses.synergies.findings import Group, Task
 from sigfactor.analyses.synergies.limbs import Limb, limbs_of, require_shared, unshared_muscles
 from sigfactor.analyses.synergies.matching import matches_of
@@ -28,39 +28,44 @@ def run(inputs: Inputs, spec: CompareSpec, progress: Progress) -> Outcome:
     groups = subject.result.groups
 
     arrays: dict[str, np.ndarray] = {}
-    compared, warnings = [], []
+    compared, warnings, refusals = [], [], []
     for group, limb in zip(groups, limbs_of(subject), strict=True):
-        partner = partner_of(group, reference, alone=len(groups) == 1)
-        if partner is None:
-            detail = f"The reference has no {group.name} side, so that group is not compared."
-            warnings.append(Notice("groups_differ", detail))
+        side = f"{group.name.title()} side" if len(groups) > 1 else None
+        try:
+            partner, task, muscles = _common_ground(group, subject.result, reference)
+        except InputError as refusal:
+            # One leg's trouble, such as having no cycle, should not cost the other's answer.
+            refusals.append(refusal)
+            warnings += about(side, [Notice("group_not_compared", refusal.detail)])
             continue
-        protocol = subject.result.processing, group.cutting
-        require_same_protocol(protocol, partner.protocol, ("the subject", "the reference"))
-        task = common_task([group.task, partner.task], "The subject and the reference")
-        muscles = require_shared(limb.muscles, partner.muscles, "The subject and the reference")
         own, standard = limb.on(muscles), partner.on(muscles)
         compared.append(_compare(own, standard, partner, task, spec))
-        side = f"{group.name.title()} side" if len(groups) > 1 else None
         warnings += about(side, _doubts(group, partner, compared[-1], task))
-        cycles = {"activations": own.cycle, "reference_activations": standard.cycle}
         named = {
             "W": own.weights,
             "reference_W": standard.W,
+            "activations": own.cycle,
+            "reference_activations": standard.cycle,
             "muscles": np.array(muscles),
-            **cycles,
         }
         arrays |= {f"{group.name}_{name}": x for name, x in named.items() if x is not None}
         progress(len(compared) / len(groups))
     if not compared:
-        raise InputError(
-            "groups_differ",
-            "The reference has two sides, and the subject's muscles have none. Run the subject "
-            "again with sides.",
-        )
+        raise refusals[0]
     header = [*_TABLED, "finding"]
     table = Table(header, [[getattr(done, name) for name in header] for done in compared])
     return Outcome(CompareResult(groups=compared), arrays, {"groups": table}, warnings)
+
+
+def _common_ground(
+    group: Group, subject: SynergiesResult, reference: Earlier
+) -> tuple[Partner, Task, list[str]]:
+    partner = partner_of(group, reference, alone=len(subject.groups) == 1)
+    both = "The subject and the reference"
+    protocol = subject.processing, group.cutting
+    require_same_protocol(protocol, partner.protocol, ("the subject", "the reference"))
+    task = common_task([group.task, partner.task], both)
+    return partner, task, require_shared(group.bare_muscles, partner.muscles, both)
 
 
 def _compare(

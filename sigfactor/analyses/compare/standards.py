@@ -14,6 +14,7 @@ from sigfactor.analyses.synergies.limbs import Limb, limbs_of, rows_of
 from sigfactor.analyses.synergies.matching import unit_columns
 from sigfactor.analyses.synergies.protocol import Protocol
 from sigfactor.analyses.synergies.spec import SynergiesResult
+from sigfactor.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ class Partner:
         return Standard(limb.weights, limb.cycle, limb.tvaf1, None, limb, everyone)
 
 
-def partner_of(group: Group, reference: Earlier, *, alone: bool) -> Partner | None:
+def partner_of(group: Group, reference: Earlier, *, alone: bool) -> Partner:
     """The same side, or a reference with no side. Two lone groups are paired whatever they are."""
     result = reference.result
     if isinstance(result, CohortResult):
@@ -55,7 +56,11 @@ def partner_of(group: Group, reference: Earlier, *, alone: bool) -> Partner | No
         if other.name in (group.name, "all") or (alone and len(result.groups) == 1):
             protocol = result.processing, other.cutting
             return Partner(other.name, other.bare_muscles, protocol, other.task, reference)
-    return None
+    raise InputError(
+        "groups_differ",
+        f"The reference has no group named {group.name}, only "
+        f"{' and '.join(other.name for other in result.groups)}. Run both with the same sides.",
+    )
 
 
 def _cohort_on(muscles: list[str], job: Earlier) -> Standard:

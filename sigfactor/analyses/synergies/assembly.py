@@ -98,7 +98,7 @@ def _cycle_columns(
     clocks = [clock_of(trial, cut) for trial in trials.envelopes]
     for cycle in screened.kept:
         trial, at = trials.envelopes[cycle.trial], cycle.columns
-        times.append(point_times(cycle, phase_points, np.arange(POINTS)))
+        times.append(point_times(cycle, phase_points))
         values.append(values_at(trial.values[rows, at], clocks[cycle.trial][at], times[-1]))
         peaks.append(trial.peaks[rows, at].max(axis=1))
     owners = np.repeat([cycle.trial for cycle in screened.kept], POINTS)

@@ -102,13 +102,11 @@ def phase_points_of(spec: SynergiesSpec) -> list[int] | None:
     return list(np.diff(edges).tolist())
 
 
-def point_times(cycle: Cycle, phase_points: list[int] | None, points: np.ndarray) -> np.ndarray:
-    """When the cycle passes these points. Those beyond its ends keep the pace of the end."""
+def point_times(cycle: Cycle, phase_points: list[int] | None) -> np.ndarray:
+    """When the cycle passes each of its points. Its end is the first point of the next."""
     bounds = cycle.bounds_s if phase_points else (cycle.bounds_s[0], cycle.bounds_s[-1])
     knots = np.cumsum([0, *(phase_points or [POINTS])])
-    phase = np.clip(np.searchsorted(knots, points, "right") - 1, 0, len(knots) - 2)
-    pace = np.diff(bounds) / np.diff(knots)
-    return np.asarray(np.array(bounds)[phase] + (points - knots[phase]) * pace[phase])
+    return np.asarray(np.interp(np.arange(POINTS), knots, bounds))
 
 
 def values_at(values: np.ndarray, clock: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From one recording to the screened envelopes of its muscles, not yet normalised."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,9 +20,11 @@ from sigfactor.threads import parallel_map
 # Sampled this finely, an envelope gives the VAF of its full rate to about 1e-4.
 _COLUMNS_PER_CYCLE = 16  # of the low-pass cut-off
 _LEAST_COLUMN_HZ = 100.0
+_SHIFT_COLUMN_HZ = 500.0  # a shift is a whole number of columns
 _LEAST_COLUMNS = 1000
 _GIVEN_ENVELOPE_HZ = 20.0  # the cut-off assumed for an envelope made elsewhere
-_MOST_CLIPPED = 0.05  # of the samples; beyond it a burst loses over a tenth of its height
+_HIGHEST_FLOOR = 0.6  # of an envelope's peak; even that of steady noise dips further
+_MOST_CLIPPED = 0.2  # of a burst's samples, which takes over a tenth off its height
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +64,9 @@ def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> 
         return _as_given(recording, choice, spec)
 
     lowpass_hz = _GIVEN_ENVELOPE_HZ if choice.kind == "envelope" else spec.lowpass_hz
-    least_hz = max(_LEAST_COLUMN_HZ, _COLUMNS_PER_CYCLE * lowpass_hz)
+    least_hz = max(
+        _SHIFT_COLUMN_HZ if spec.shift else _LEAST_COLUMN_HZ, _COLUMNS_PER_CYCLE * lowpass_hz
+    )
     columns = columns_for(choice.tracks, least_hz=least_hz, least_count=_LEAST_COLUMNS)
     _require_duration(columns.count / columns.rate_hz, spec, "The recording lasts")
     chain = chain_for(choice.kind, spec, min(rate for rate in rates if rate))
@@ -70,13 +75,16 @@ def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> 
         track = choice.tracks[index]
         trace = condition(track, chain, columns)
         activity = screening.activity_of(trace, columns.rate_hz)
-        artefacts = np.zeros(columns.count, dtype=bool)
+        artefacts, suspect = np.zeros((2, columns.count), dtype=bool)
         if spec.remove_artefacts:
-            artefacts = screening.find_artefacts(activity, columns.rate_hz, spec.lowpass_hz)
+            artefacts, suspect = screening.find_artefacts(
+                activity, columns.rate_hz, spec.lowpass_hz
+            )
         hump_db = choice.looks[index].hump_db if chain.kind == "raw" else np.nan
-        return Muscle(track.channel.name, trace, activity, artefacts, hump_db)
+        return Muscle(track.channel.name, trace, activity, artefacts, suspect, hump_db)
 
-    return _screen(parallel_map(prepare, range(len(choice.tracks))), choice, chain, columns)
+    muscles = screening.with_shared_surges(parallel_map(prepare, range(len(choice.tracks))))
+    return _screen(muscles, choice, chain, columns)
 
 
 def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Columns) -> Envelopes:
@@ -86,7 +94,7 @@ def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Column
         require_enough([muscle.name for muscle in muscles], excluded)
         usable, artefacts, rest = _divide_time(muscles, spec, columns)
         _require_duration(usable.sum() / columns.rate_hz, spec, "The usable signal lasts")
-        verdicts = [_judge(muscle, usable, spec) for muscle in muscles]
+        verdicts = [_judge(muscle, usable, columns.rate_hz, spec) for muscle in muscles]
         if not any(verdicts):
             break
         excluded += filter(None, verdicts)
@@ -94,6 +102,8 @@ def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Column
 
     contrasts = [screening.contrast(muscle.activity, usable) for muscle in muscles]
     _require_activity(contrasts, chain)
+    if chain.kind == "envelope":
+        _require_no_offset([muscle.activity.smooth[usable] for muscle in muscles], spec)
 
     hums = {muscle.name: muscle.trace.hum.mains_hz for muscle in muscles if muscle.trace.hum}
     band_passed, smoothed = chain.kind == "raw", chain.kind != "envelope"
@@ -149,7 +159,9 @@ def _divide_time(
     return usable & ~rest, artefacts, rest
 
 
-def _judge(muscle: Muscle, usable: np.ndarray, spec: SynergiesSpec) -> Exclusion | None:
+def _judge(
+    muscle: Muscle, usable: np.ndarray, rate_hz: float, spec: SynergiesSpec
+) -> Exclusion | None:
     if (present := muscle.activity.seen[usable].mean()) < 0.5:
         detail = f"it has samples for only {present:.0%} of the analysed time"
         return Exclusion(channel=muscle.name, reason="mostly_missing", detail=detail)
@@ -161,8 +173,8 @@ def _judge(muscle: Muscle, usable: np.ndarray, spec: SynergiesSpec) -> Exclusion
     contrast = screening.contrast(muscle.activity, usable)
     if verdict := screening.judge(muscle.name, contrast, muscle.hump_db, muscle.trace.hum):
         return verdict
-    if (clipped := muscle.trace.clipped[usable].mean()) > _MOST_CLIPPED:
-        detail = f"{clipped:.0%} of its samples lie at the recorder's limit"
+    if (clipped := screening.clipped_share(muscle, usable, rate_hz)) > _MOST_CLIPPED:
+        detail = f"{clipped:.0%} of the samples in its bursts lie at the recorder's limit"
         return Exclusion(channel=muscle.name, reason="clipped", detail=detail)
     return None
 
@@ -190,6 +202,23 @@ def _require_activity(contrasts: list[float], chain: Chain) -> None:
         )
 
 
+def _require_no_offset(envelopes: Iterable[np.ndarray], spec: SynergiesSpec) -> None:
+    lows = [np.nanmin(row) / (np.nanmax(row) or 1) for row in envelopes]
+    if np.median(lows) > _HIGHEST_FLOOR and spec.exclude_noise:
+        raise InputError(
+            "no_activity",
+            f"The envelopes never fall below {np.median(lows):.0%} of their peaks, and one synergy "
+            "would seem to explain such a level. Subtract their offset or, if the muscles really "
+            "held steady, set exclude_noise to false.",
+        )
+
+
+def dominant(values: np.ndarray) -> int | None:
+    """The muscle that is so much larger than the rest that a fit would see little else."""
+    peaks = np.fmax.reduce(values, axis=1)
+    return int(peaks.argmax()) if peaks.max() > 5 * np.median(peaks) else None
+
+
 def _as_given(recording: Recording, choice: Choice, spec: SynergiesSpec) -> Envelopes:
     """Take each sample as a column, with no filter and no screening of time."""
     if len({id(track.stream) for track in choice.tracks}) > 1:
@@ -198,10 +227,20 @@ def _as_given(recording: Recording, choice: Choice, spec: SynergiesSpec) -> Enve
     values = np.array([track.stream.data[track.row] for track in choice.tracks], dtype=np.float64)
     values[np.isinf(values)] = np.nan
     np.maximum(values, 0, out=values)
+    kind, warnings = choice.kind, choice.warnings
+    if kind == "finished" and spec.input_kind == "auto" and (loud := dominant(values)) is not None:
+        kind = "envelope"
+        detail = (
+            f"{choice.tracks[loud].channel.name} peaks at over five times the typical muscle, so "
+            "the matrix was taken for envelopes and normalised. To fit it as it is, set input_kind "
+            "to finished."
+        )
+        warnings = [*warnings, Notice("uneven_scales", detail)]
+    _require_no_offset(values, spec)
     skipped = dict.fromkeys(Processing.model_fields)
     done: dict[str, object] = {
-        "input_kind": choice.kind,
-        "normalization": "none" if choice.kind == "finished" else spec.normalization,
+        "input_kind": kind,
+        "normalization": "none" if kind == "finished" else spec.normalization,
         "hum_removed": [],
         "heartbeat_removed": [],
         "envelope_rate_hz": stream.rate_hz,
@@ -219,5 +258,5 @@ def _as_given(recording: Recording, choice: Choice, spec: SynergiesSpec) -> Enve
         rest=np.zeros(values.shape[1], dtype=bool),
         processing=Processing.model_validate(skipped | done),
         excluded=choice.excluded,
-        warnings=choice.warnings,
+        warnings=warnings,
     )

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from sigfactor.analyses.nmf.spec import CurvePoint, RankPicks
+from sigfactor.analyses.shift_nmf.spec import ShiftFindings
 from sigfactor.models import Model
 
 POINTS = 200  # of a time-normalised cycle
@@ -128,8 +129,10 @@ class Bootstrap(Check):
 
     resamples: int = Field(description="How often the cycles or stretches were drawn anew.")
     tvaf1_interval: tuple[float, float] = Field(description="From 2.5 to 97.5%.")
-    weights_low: list[list[float]] = Field(description="Muscles x rank, at 2.5%.")
-    weights_high: list[list[float]] = Field(description="Muscles x rank, at 97.5%.")
+    weights_low: list[list[float]] | None = Field(
+        description="Muscles x rank, at 2.5%. Null if that is large: see the artifacts."
+    )
+    weights_high: list[list[float]] | None = Field(description="The same at 97.5%.")
 
 
 class Validation(Model):
@@ -140,6 +143,13 @@ class Validation(Model):
     permutation: Permutation | None = Field(None, description="Is the fit better than chance?")
     leave_one_out: LeaveOneOut | None = Field(None, description="Does it hold on unseen data?")
     bootstrap: Bootstrap | None = Field(None, description="How sure are the weights and tVAF1?")
+
+
+class Shifted(ShiftFindings):
+    """A shifted fit at the group's rank. Its synergies are in the order of the plain ones."""
+
+    weights: list[list[float]] = Field(description="Muscles x rank. Each column has length 1.")
+    activations: list[list[float]] = Field(description="Rank x 200, before any shift.")
 
 
 class Group(Model):
@@ -165,6 +175,7 @@ class Group(Model):
     )
     timing: Timing | None = Field(description="Null without cycles.")
     validation: Validation | None = Field(description="Null if `validate` is off.")
+    shift: Shifted | None = Field(description="Null unless the spec asks for it.")
     converged: bool = Field(description="False if the fit stopped at `max_iter`.")
     iterations: int = Field(description="The iterations of the final fit.")
     curve: list[CurvePoint] = Field(description="Every rank of the sweep.")

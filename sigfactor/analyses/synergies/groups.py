@@ -67,11 +67,16 @@ def with_weights(free: GroupFit, V: np.ndarray, W: np.ndarray) -> GroupFit:
     return replace(free, sweep=sweep)
 
 
+def activations_of(H: np.ndarray, *, cyclic: bool) -> list[list[float]]:
+    """H as a result holds it."""
+    return list(rounded(mean_cycle(H) if cyclic else _resampled(H), digits=5).tolist())
+
+
 def mean_cycle(H: np.ndarray) -> np.ndarray:
     return np.asarray(H.reshape(len(H), -1, POINTS).mean(axis=1, dtype=np.float64))
 
 
-def resampled(H: np.ndarray) -> np.ndarray:
+def _resampled(H: np.ndarray) -> np.ndarray:
     """The mean over each of 200 equal parts, which cannot alias as picking samples would."""
     samples = H.shape[1]
     if samples <= POINTS:

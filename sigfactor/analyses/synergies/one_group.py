@@ -7,18 +7,18 @@ import numpy as np
 from sigfactor.analyses.outcome import Earlier, Progress
 from sigfactor.analyses.synergies.artifacts import arrays_of, tables_of
 from sigfactor.analyses.synergies.assembly import Assembled, assemble
-from sigfactor.analyses.synergies.findings import Exclusion, Group, Task, Timing, Validation
+from sigfactor.analyses.synergies.envelopes import dominant
+from sigfactor.analyses.synergies.findings import Exclusion, Group, Task, Timing
 from sigfactor.analyses.synergies.grouping import Members
 from sigfactor.analyses.synergies.groups import (
     GroupFit,
+    activations_of,
     fit_freely,
-    mean_cycle,
-    resampled,
-    rounded,
     with_weights,
 )
 from sigfactor.analyses.synergies.protocol import require_same_protocol
 from sigfactor.analyses.synergies.reference import given_for
+from sigfactor.analyses.synergies.shifts import shift_group
 from sigfactor.analyses.synergies.spans import spans_for
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timing import timing_of
@@ -66,15 +66,20 @@ def analyse_group(
         warnings += notices
     warnings += fit.sweep.warnings
 
-    validation, arrays = None, arrays_of(data, fit)
+    group, arrays = _describe(data, fit, spec, fixed=bool(given)), arrays_of(data, fit)
+    validated = 0.5 if spec.shift else 1  # the share of the work by then
     if spec.validates:
-        lowpass_hz, rest = trials.processing.lowpass_hz, part(progress, 0.3, 1)
+        lowpass_hz, rest = trials.processing.lowpass_hz, part(progress, 0.3, validated)
         checked = validate(data, fit, spec, lowpass_hz, rest, fixed=bool(given))
-        validation = checked.validation
+        group = group.model_copy(update={"validation": checked.validation})
         arrays |= checked.arrays
         warnings += checked.warnings
+    if spec.shift:
+        moved = shift_group(data, fit.W, spec.shift, spec, part(progress, validated, 1))
+        group = group.model_copy(update={"shift": moved.shifted})
+        arrays |= moved.arrays
+        warnings += moved.warnings
 
-    group = _describe(data, fit, spec, validation, fixed=bool(given))
     return Analysed(
         group,
         {f"{group.name}_{name}": array for name, array in arrays.items()},
@@ -88,9 +93,7 @@ def part(progress: Progress, start: float, end: float) -> Progress:
     return lambda done: progress(start + (end - start) * done)
 
 
-def _describe(
-    data: Assembled, fit: GroupFit, spec: SynergiesSpec, checks: Validation | None, *, fixed: bool
-) -> Group:
+def _describe(data: Assembled, fit: GroupFit, spec: SynergiesSpec, *, fixed: bool) -> Group:
     sweep = fit.sweep
     return Group(
         name=data.members.name,
@@ -108,9 +111,10 @@ def _describe(
         muscle_vaf=np.nan_to_num(sweep.channel_vaf).round(4).tolist(),
         weights=sweep.W.round(4).tolist(),
         weights_fixed=fixed,
-        activations=rounded((mean_cycle if data.cycles else resampled)(fit.H), digits=5).tolist(),
+        activations=activations_of(fit.H, cyclic=bool(data.cycles)),
         timing=_timing(data, fit, spec),
-        validation=checks,
+        validation=None,
+        shift=None,
         converged=sweep.converged,
         iterations=sweep.iterations,
         curve=sweep.curve,
@@ -133,12 +137,10 @@ def _timing(data: Assembled, fit: GroupFit, spec: SynergiesSpec) -> Timing | Non
 
 
 def _scale_warnings(V: np.ndarray, muscles: list[str]) -> list[Notice]:
-    peaks = np.fmax.reduce(V, axis=1)
-    if peaks.max() <= 5 * np.median(peaks):
+    if (loud := dominant(V)) is None:
         return []
     detail = (
-        f"{muscles[int(peaks.argmax())]} peaks at over five times the typical muscle, so it "
-        "dominates the fit. To scale each muscle to its peak, set normalization to max and, for "
-        "a finished matrix, input_kind to envelope."
+        f"{muscles[loud]} peaks at over five times the typical muscle, so it dominates the fit. "
+        "To scale each muscle to its peak, leave normalization and input_kind at their defaults."
     )
     return [Notice("uneven_scales", detail)]

@@ -4,7 +4,7 @@ All of it is judged on envelopes smoothed at 6 Hz, whatever the caller's low-pas
 limits here hold for that cut-off.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
@@ -16,7 +16,7 @@ from sigfactor.analyses.synergies.looks import EMG_OVER_NOISE_DB
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.hum import Hum
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import bridged, widened
+from sigfactor.dsp.runs import blocks_of, bridged, mask_of, runs_of, widened
 
 FLAT_CONTRAST = 3.0
 NOISE_CONTRAST = 2.2
@@ -52,6 +52,7 @@ class Muscle:
     trace: Trace
     activity: Activity
     artefacts: np.ndarray
+    suspect: np.ndarray  # surges that might be contractions
     hump_db: float  # NaN where the spectrum cannot be judged
 
 
@@ -69,7 +70,8 @@ def activity_of(trace: Trace, rate_hz: float) -> Activity:
 
 
 def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.ndarray:
-    """The columns spoilt by a burst that towers over the muscle's neighbouring bursts.
+    """The columns spoilt by a burst that towers over the muscle's neighbouring bursts, and in a
+    second row those that are only suspect.
 
     A spike is too brief for a contraction. A longer surge counts only if it is abrupt, or huge
     among regular bursts, since one reach or step may rightly dwarf the others.
@@ -79,7 +81,7 @@ def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.
     peaks = find_peaks(np.pad(sharp, 1), distance=apart)[0] - 1
     active = peaks[sharp[peaks] > 4 * activity.floor]
     peaks = active if len(active) > _NEIGHBOURS else peaks
-    heights, spoilt = sharp[peaks], np.zeros(len(sharp), dtype=bool)
+    heights, spoilt = sharp[peaks], np.zeros((2, len(sharp)), dtype=bool)
     if len(peaks) < 2:
         return spoilt
 
@@ -96,18 +98,44 @@ def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.
         high = start + np.flatnonzero(sharp[start : peak + apart] > max(height / 6, usual[index]))
         near = high[np.abs(high - peak) <= apart / 3]
         abrupt = ratio > _ABRUPT_RATIO and (sharp[high] > height / 2.5).mean() > 0.85
-        towers = ratio > _SURGE_RATIO and upper[index] < 1.7 * lower[index]
+        regular = upper[index] < 1.7 * lower[index]
         stands_alone = abrupt or sharp.take(peak + beside, mode="clip").mean() < height / 4
-        is_surge = (abrupt or towers) and len(active) > _NEIGHBOURS and len(high) < apart
+        is_surge = (abrupt or regular) and len(active) > _NEIGHBOURS and len(high) < apart
+        sure = abrupt or ratio > _SURGE_RATIO
         if len(near) <= _LONGEST_SPIKE_S * rate_hz and stands_alone:
-            high = near
+            high, sure = near, True
         elif not is_surge:
             continue
         # The low-pass spreads it until its response has died down to a small share of a burst.
         margin = round(np.log(5 * ratio) / (4.4 * lowpass_hz) * rate_hz)
         core = high[sharp[high] > 2 * usual[index]]
-        spoilt[max(0, core[0] - margin) : core[-1] + margin + 1] = True
+        spoilt[0 if sure else 1, max(0, core[0] - margin) : core[-1] + margin + 1] = True
     return spoilt
+
+
+def with_shared_surges(muscles: list[Muscle]) -> list[Muscle]:
+    """A surge among regular bursts is an artefact if many muscles have it at once, as in a trip."""
+    surging = np.sum([muscle.suspect | muscle.artefacts for muscle in muscles], axis=0)
+    shared = surging >= max(3, 0.4 * len(muscles))
+    if not shared.any():
+        return muscles
+
+    def spoilt(muscle: Muscle) -> np.ndarray:
+        runs = runs_of(muscle.suspect)
+        confirmed = np.array([shared[start:stop].any() for start, stop in runs], dtype=bool)
+        return np.asarray(muscle.artefacts | mask_of(runs[confirmed], len(shared)))
+
+    return [replace(muscle, artefacts=spoilt(muscle)) for muscle in muscles]
+
+
+def clipped_share(muscle: Muscle, usable: np.ndarray, rate_hz: float) -> float:
+    """Of the samples at the top of its typical burst, which sets its scale."""
+    size = min(int(usable.sum()), max(1, round(2 * _BURSTS_APART_S * rate_hz)))
+    smooth, clipped = (
+        blocks_of(x[usable], size) for x in (muscle.activity.smooth, muscle.trace.clipped)
+    )
+    tops = smooth >= quantiles(smooth, 0.95).T
+    return float(np.median(clipped.mean(axis=1, where=tops)))
 
 
 def find_rest(activities: list[Activity], usable: np.ndarray, rate_hz: float) -> np.ndarray:

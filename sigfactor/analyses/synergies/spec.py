@@ -1,12 +1,13 @@
 """The parameters and result of `synergies`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from sigfactor.analyses.base import Result, Role, Takes
 from sigfactor.analyses.nmf.spec import FitSpec
+from sigfactor.analyses.shift_nmf.spec import ShiftOptions
 from sigfactor.analyses.synergies.findings import (
     POINTS,
     Exclusion,
@@ -16,10 +17,12 @@ from sigfactor.analyses.synergies.findings import (
     Processing,
     Symmetry,
 )
+from sigfactor.errors import InputError
 from sigfactor.models import Model
 
 MOST_TRIALS = 100
 
+ShiftModel = Literal["channel", "trial"]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -175,11 +178,24 @@ class SynergiesSpec(FitSpec):
         description="Leave out cycles with clipping, artefacts, rest or a missed foot strike. "
         "Those with a dropout are always left out.",
     )
+    shift: ShiftOptions | None = Field(
+        None,
+        description="Also fit a shifted model at the chosen rank: `channel` for a delay of each "
+        "muscle, `trial` for a shift and gain of each cycle, or an object with more options. The "
+        "other figures stay those of the plain fit.",
+    )
     validates: bool = Field(
         True, alias="validate", description="Run every check that the data allows."
     )
     permutations: int = Field(199, ge=19, le=9999, description="The sets of the permutation test.")
     bootstraps: int = Field(200, ge=20, le=10_000, description="The resamples of the bootstrap.")
+
+    @field_validator(
+        "shift", mode="before", json_schema_input_type=ShiftOptions | ShiftModel | None
+    )
+    @classmethod
+    def _model_alone_will_do(cls, given: object) -> object:
+        return {"model": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _frequencies_make_sense(self) -> Self:
@@ -201,13 +217,21 @@ class SynergiesSpec(FitSpec):
             raise ValueError(f"phase_points must be {phases} numbers that sum to {POINTS}")
         return self
 
+    def check_inputs(self, inputs: Sequence[tuple[Role, str]]) -> None:
+        super().check_inputs(inputs)
+        if self.shift and any(role == "reference" for role, _ in inputs):
+            raise InputError(
+                "invalid_inputs", "inputs: a reference fixes the weights, which shift would refit."
+            )
+
     def cost_s(self, input_bytes: int) -> float:
         samples = input_bytes // 4
         fitted_share = min(1.0, max(0.1, self.lowpass_hz / 60))
         fitted = int(samples * fitted_share)
         refits = self.bootstraps + self.permutations / 10 if self.validates else 0
         refit_s = 5e-4 + min(fitted, 100_000) * 5e-8
-        return samples * 1.5e-7 + self.fit_cost_s(fitted) + refits * refit_s
+        shift_s = self.shift.shift_cost_s(samples // 2, 5, self.starts) if self.shift else 0
+        return samples * 1.5e-7 + self.fit_cost_s(fitted) + refits * refit_s + shift_s
 
 
 class SynergiesResult(Result):

@@ -27,9 +27,11 @@ _ENOUGH_PIECES = 5
 _LEVEL = 0.05
 _MOST_DROP = 0.1
 _SPLITS = 5
+_INLINE_WEIGHTS = 1000
 _MOST_TURNS = 10  # of leaving cycles or stretches out; beyond that, neighbours go together
 _COLUMNS_PER_PERIOD = 8  # of the low-pass cut-off, which is all that a refit needs
-_MOST_COLUMNS = 4096
+_MOST_ENTRIES = 2**15  # of the matrix that is refitted, unless that leaves too few columns
+_LEAST_COLUMNS = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,8 @@ def validate(
     W, whole = fit.W, data.pieces.complete()
     if whole is None or not whole.joined.any():
         return Validated(Validation(passed=None), {}, [])
-    pieces = whole.thinned(_step(data, lowpass_hz), _MOST_COLUMNS)
+    most = max(_MOST_ENTRIES // len(W), _LEAST_COLUMNS)
+    pieces = whole.thinned(_step(data, lowpass_hz), most)
     fit_spec = refits.at_rank(spec, W.shape[1])
     rolls, halves, draws = np.random.default_rng(spec.seed).spawn(3)
 
@@ -67,7 +70,9 @@ def validate(
         checks["split_half"] = _split_half(pieces, fit_spec, halves)
         checks["leave_one_out"] = _leave_one_out(data, pieces, fit_spec)
         if can_resample(pieces, cyclic=bool(data.cycles)):
-            checks["bootstrap"] = _bootstrap(whole, pieces, fit, spec, draws, progress)
+            checks["bootstrap"], arrays["W_interval"] = _bootstrap(
+                whole, pieces, fit, spec, draws, progress
+            )
     passed = all(check.passed for check in checks.values()) if checks else None
     validation = Validation.model_validate({"passed": passed, **checks})
     return Validated(validation, arrays, _doubts(len(data.cycles), checks))
@@ -177,7 +182,7 @@ def _bootstrap(
     spec: SynergiesSpec,
     rng: np.random.Generator,
     progress: Progress,
-) -> Bootstrap:
+) -> tuple[Bootstrap, np.ndarray]:
     W, weights, cosines = fit.W, [], []
     fitted: dict[bytes, np.ndarray] = {}  # a few cycles can be drawn in only so many ways
     for counts in thinned.draw(spec.bootstraps, rng):
@@ -189,15 +194,18 @@ def _bootstrap(
         progress(0.3 + 0.7 * len(weights) / spec.bootstraps)
     low, high = np.quantile(weights, (0.025, 0.975), axis=0)
     reached = float(np.quantile(cosines, 0.05))
-    return Bootstrap(
+    interval = np.array([np.minimum(low, W), np.maximum(high, W)])
+    inline = interval.round(4).tolist() if W.size <= _INLINE_WEIGHTS else (None, None)
+    check = Bootstrap(
         figure=round(reached, 4),
         threshold=ALIKE,
         passed=reached >= ALIKE,
         resamples=spec.bootstraps,
         tvaf1_interval=interval_of(fit.tvaf1 + whole.tvaf1_errors(spec.bootstraps, rng)),
-        weights_low=np.minimum(low, W).round(4).tolist(),
-        weights_high=np.maximum(high, W).round(4).tolist(),
+        weights_low=inline[0],
+        weights_high=inline[1],
     )
+    return check, interval
 
 
 def can_resample(pieces: Pieces, *, cyclic: bool) -> bool:
