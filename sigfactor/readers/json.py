@@ -37,7 +37,9 @@ def load(path: Path) -> Any:
         return from_json(text, cache_strings=False)
     except ValueError as error:
         if "recursion limit" in str(error):
-            limits.check_nesting(limits.MAX_NESTING + 1)
+            raise InputError(
+                "too_deep", "The JSON nests deeper than the limit of 200 levels. Flatten it."
+            ) from error
         raise InputError(
             "damaged_file", f"The file is not valid JSON ({error}). Write or upload it again."
         ) from error

@@ -98,7 +98,7 @@ def _side_by_side(
 def _choose(variables: Variables, wanted: str | None) -> list[str]:
     """The path of the samples, or of several vectors that are a channel each."""
     if wanted in variables:
-        return [wanted]
+        return [str(wanted)]
     arrays = [p for p, v in variables.items() if v.size > 1 and v.dtype.kind not in "SU"]
     if wanted is not None:
         glob = wanted.strip().casefold()

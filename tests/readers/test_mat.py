@@ -1,3 +1,5 @@
+import struct
+
 import h5py
 import numpy as np
 import pytest
@@ -75,3 +77,20 @@ def test_no_other_file_is_opened(refusal, tmp_path, how):
             file.create_virtual_dataset("x", layout)
 
     assert refusal(path).startswith("damaged_file")
+
+
+def test_cells_nested_deep_enough_to_overflow_the_stack_are_refused(refusal):
+    depth = 200_000
+    cell = struct.pack("<IIIIIIiiHH4s", 6, 8, 1, 0, 5, 8, 1, 1, 1, 1, b"a")
+    cells = (struct.pack("<II", 14, (depth - level) * 48) + cell for level in range(depth))
+
+    assert refusal(mat({}) + b"".join(cells) + struct.pack("<II", 14, 0)).startswith("too_deep")
+
+
+@pytest.mark.parametrize("variables", [{"x": np.tile(SAMPLES, 50)}, {"s": {"x": SAMPLES}}])
+@pytest.mark.parametrize("kind", [0, 14, 200])
+def test_samples_of_an_unknown_type_are_refused(refusal, variables, kind):
+    content = mat(variables)
+    at = content.index(SAMPLES[:, 0].tobytes()) - 8
+
+    assert refusal(content[:at] + bytes([kind]) + content[at + 1 :]).startswith("damaged_file")

@@ -1,8 +1,7 @@
 """A .mat as nested structs, cells and arrays. Large arrays stay in the file until asked for."""
 
+import io
 import math
-import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,13 +12,12 @@ import numpy as np
 
 from sigfactor.readers import limits
 from sigfactor.readers.damage import damaged
+from sigfactor.readers.matlab.elements import HEADER_BYTES, elements
 from sigfactor.readers.variables import Variable
 
 Struct = dict[str, "Node"]
 Node = Struct | list["Node"] | Variable
 
-_HEADER_BYTES = 128
-_COMPRESSED = 15
 _LAZY_SIZE = 2**16
 _TYPES = {"double": "f8", "single": "f4", "logical": "?"} | {
     name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")
@@ -30,7 +28,7 @@ _OBJECT = Variable.of(np.array("object"))  # listed, but never taken for samples
 @contextmanager
 def open_tree(path: Path) -> Iterator[Struct]:
     with path.open("rb") as file:
-        head = file.read(_HEADER_BYTES)
+        head = file.read(HEADER_BYTES)
         if head[124:126] not in (b"\0\2", b"\2\0"):
             yield _version_5(file, "<" if head[126:] == b"IM" else ">", path.stat().st_size)
             return
@@ -47,34 +45,21 @@ def _version_5(file: IO[bytes], order: str, file_size: int) -> Struct:
     def load(name: str) -> np.ndarray:
         return np.asarray(loadmat(file, variable_names=[name], squeeze_me=True)[name])
 
-    limits.check_declared_size(sum(_sizes(file, order, file_size)), file_size)
+    found = list(elements(file, order, file_size))
+    limits.check_declared_size(sum(element.size for element in found), file_size)
     file.seek(0)
-    listed = [entry for entry in whosmat(file) if not entry[0].startswith("__")]
-    lazy = {
-        name: Variable(_squeezed(shape), np.dtype(_TYPES[kind]), partial(load, name))
-        for name, shape, kind in listed
-        if kind in _TYPES and math.prod(shape) > _LAZY_SIZE
-    }
-    small = [name for name, _, _ in listed if name not in lazy]
-    values = loadmat(file, variable_names=small, simplify_cells=True) if small else {}
-    return {name: lazy.get(name) or _node(values[name], 1) for name, _, _ in listed}
-
-
-def _sizes(file: IO[bytes], order: str, file_size: int) -> Iterator[int]:
-    """What each variable takes once inflated, its structs included, from its opening tag."""
-    at, count = _HEADER_BYTES, 0
-    while at + 8 <= file_size:
-        limits.check_part_count(count := count + 1, "variables")
-        file.seek(at)
-        kind, size = struct.unpack(f"{order}II", file.read(8))
-        at += 8 + size
-        if at > file_size:
-            raise damaged("a .mat", f"it is cut off {at - file_size:,} bytes short of its end")
-        if kind == _COMPRESSED:
-            size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(file.read(1024), 8))[
-                1
-            ]
-        yield size
+    header = file.read(HEADER_BYTES)
+    file.seek(0)
+    tree: Struct = {}
+    for element, (name, shape, kind) in zip(found, whosmat(file), strict=True):
+        if name.startswith("__"):  # the innards of objects
+            continue
+        if element.check_opening() and kind in _TYPES and math.prod(shape) > _LAZY_SIZE:
+            tree[name] = Variable(_squeezed(shape), np.dtype(_TYPES[kind]), partial(load, name))
+        else:
+            alone = loadmat(io.BytesIO(header + element.checked()), simplify_cells=True)
+            tree[name] = _node(alone[name], 1)
+    return tree
 
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -152,4 +137,5 @@ class _Hdf5:
     def _load(self, dataset: Any) -> np.ndarray:
         limits.check_declared_size(dataset.nbytes, self._file_size)
         values = dataset[()]
-        return np.squeeze(values["real"] + 1j * values["imag"] if values.dtype.names else values).T
+        values = values["real"] + 1j * values["imag"] if values.dtype.names else values
+        return np.asarray(values).squeeze().T
