@@ -52,7 +52,7 @@ def fit_shifts(
     tolerance and iterations.
     """
     check_trials(trials, options)
-    settings = Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
+    settings = settings_of(spec)
     bound, warnings = shift_bound(options, clock, max(trial.shape[1] for trial in trials))
     # A cycle has a burst at its very start, which the loss must not leave out.
     whole = clock.pct_per_sample is not None
@@ -102,6 +102,10 @@ def fit_shifts(
     )
 
 
+def settings_of(spec: FitSpec) -> Settings:
+    return Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
+
+
 def check_trials(trials: Sequence[np.ndarray], options: ShiftOptions) -> None:
     if (entries := sum(trial.size for trial in trials)) > _MOST_ENTRIES:
         raise InputError(
@@ -141,7 +145,7 @@ def _check_rank(rank: int, problem: Problem) -> int:
 
 def _adapted(pilot: Synergies, step: int) -> int:
     """A window that holds the most scattered synergy's shifts with room to spare."""
-    weights = (pilot.W if pilot.gains is None else pilot.gains) ** 2
+    weights = np.nan_to_num(pilot.W if pilot.gains is None else pilot.gains) ** 2
     shifts = np.nan_to_num(pilot.centred)
     variances = (weights * shifts**2).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-300)
     widest = max(_SPREADS * math.sqrt(variances.max()), float(np.abs(shifts).max()) + 2 * step)

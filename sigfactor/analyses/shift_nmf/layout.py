@@ -12,6 +12,7 @@ from sigfactor.solvers.shift_nmf.factors import Factors
 from sigfactor.solvers.shift_nmf.problem import SHORTEST_PIECE, Problem, end_to_end
 
 _TELLING_WEIGHT = 0.1  # of a synergy's largest: below it, a shift is fitted to noise
+_SEEN_ENOUGH = 0.25  # of a synergy's activity in a channel or trial, where values are missing
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +31,16 @@ class Synergies:
     shifts: np.ndarray  # whole samples, which go with H
     centred: np.ndarray  # the shifts less their weighted mean; NaN where the weight is too small
     at_bound: np.ndarray  # true where one of those was stopped by the bound
-    gains: np.ndarray | None  # for `trial`, with a mean of 1
+    gains: np.ndarray | None  # for `trial`, with a mean of 1; NaN where too much is missing
+    _wide: np.ndarray  # H with the margins that a cycle's shifts reach into
 
     def activations(self) -> np.ndarray:
         """(rank, samples of all trials joined): H, with each trial's gain and shift."""
         if self.gains is None:
             return self.H
-        rank, samples = self.H.shape
-        times = np.clip(np.arange(samples) - self.shifts.T[:, :, None], 0, samples - 1)
-        moved = np.take_along_axis(self.H[:, None], times, axis=2)
+        (rank, samples), wide = self.H.shape, self._wide.shape[1]
+        times = np.arange(samples) + (wide - samples) // 2 - self.shifts.T[:, :, None]
+        moved = np.take_along_axis(self._wide[:, None], times.clip(0, wide - 1), axis=2)
         return np.asarray(moved * self.gains.T[:, :, None]).reshape(rank, -1)
 
 
@@ -74,8 +76,10 @@ def synergies_of(layout: Layout, factors: Factors) -> Synergies:
     live = (strengths > 1e-7 * strengths.max())[order, None]
     A, B, H, tau = (x[order] * live for x in (factors.A, factors.B, factors.H, factors.tau))
 
-    telling = live & (_TELLING_WEIGHT * A.max(axis=1, keepdims=True) <= A)
-    means = (A * A * tau).sum(axis=1, keepdims=True)
+    seen = _seen_shares(problem, Factors(A, B, H, tau)) >= _SEEN_ENOUGH
+    weights = A * seen
+    telling = (weights > 0) & (_TELLING_WEIGHT * weights.max(axis=1, keepdims=True) <= weights)
+    means = np.average(tau, axis=1, weights=weights**2 + 1e-300, keepdims=True)
     centred = np.where(telling, tau - means, np.nan)
     at_bound = telling & (np.abs(tau) + problem.step > problem.bound)
     for k in np.flatnonzero(live):
@@ -83,12 +87,27 @@ def synergies_of(layout: Layout, factors: Factors) -> Synergies:
 
     known = widened(~np.isnan(problem.V).all(axis=(0, 1)), problem.bound)
     H[:, ~(known & mask_of(problem.pieces, len(known)))] = np.nan
-    H = H.compress(layout.own, axis=1) * layout.scale
-    if problem.model == "channel":
-        return Synergies(A.T.copy(), H, tau.T, centred.T, at_bound.T, None)
-    usual = A.mean(axis=1, keepdims=True)
-    gains = A / np.where(live, usual, 1)
-    return Synergies(B.T.copy(), H * usual, tau.T, centred.T, at_bound.T, gains.T)
+    gains = None
+    if problem.model == "trial":
+        usual = weights.sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)
+        usual[usual == 0] = 1
+        gains, H = np.where(seen, A / usual, np.nan).T, H * usual
+    H *= layout.scale
+    W = (A if gains is None else B).T.copy()
+    own = H if layout.own.all() else H.compress(layout.own, axis=1)
+    return Synergies(W, own, tau.T, centred.T, at_bound.T, gains, H)
+
+
+def _seen_shares(problem: Problem, factors: Factors) -> np.ndarray:
+    """For each synergy and row, the share of its activity that falls on observed entries."""
+    shares = np.ones(factors.A.shape)
+    rows, mixed, times = np.unravel_index(problem.holes, problem.rows.shape)
+    for share, b, h, tau in zip(shares, factors.B, factors.H, factors.tau, strict=True):
+        lost = np.bincount(rows, (b[mixed] * h[times - tau[rows]]) ** 2, len(share))
+        running = np.r_[0, np.cumsum(h * h)]
+        whole = np.diff(running[problem.windows - tau[:, None, None]]).sum(axis=(1, 2))
+        share -= lost / np.maximum(whole, 1e-300)
+    return shares
 
 
 def _move(h: np.ndarray, tau: np.ndarray, used: np.ndarray, mean: float, problem: Problem) -> None:

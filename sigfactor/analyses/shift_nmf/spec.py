@@ -172,7 +172,8 @@ class ShiftFindings(Model):
         description="The same in samples, if neither unit is known."
     )
     gains: Grid | None = Field(
-        description="Trials x rank, with a mean of 1 for each synergy. Null for `channel`."
+        description="Trials x rank, with a mean of 1 for each synergy; null where most of its "
+        "activity is missing. Null as a whole for `channel`."
     )
     max_shift_ms: float | None = Field(description="The bound that was used; null without a rate.")
     max_shift_pct: float | None = Field(description="The same in percent of the cycle.")
