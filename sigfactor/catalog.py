@@ -9,8 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Union
 from pydantic import Field, TypeAdapter
 
 from sigfactor.analyses.base import Result, Spec
+from sigfactor.analyses.bearing.spec import BearingResult, BearingSpec
+from sigfactor.analyses.cohort.spec import CohortResult, CohortSpec
+from sigfactor.analyses.compare.spec import CompareResult, CompareSpec
+from sigfactor.analyses.fmri.spec import FmriResult, FmriSpec
+from sigfactor.analyses.ica.spec import IcaResult, IcaSpec
 from sigfactor.analyses.inspect.spec import InspectResult, InspectSpec
 from sigfactor.analyses.nmf.spec import NmfResult, NmfSpec
+from sigfactor.analyses.robust_nmf.spec import RobustNmfResult, RobustNmfSpec
+from sigfactor.analyses.shift_nmf.spec import ShiftNmfResult, ShiftNmfSpec
 from sigfactor.analyses.synergies.spec import SynergiesResult, SynergiesSpec
 
 if TYPE_CHECKING:
@@ -41,7 +48,14 @@ ANALYSES = {
     for analysis in (
         Analysis(InspectSpec, InspectResult),
         Analysis(NmfSpec, NmfResult),
+        Analysis(ShiftNmfSpec, ShiftNmfResult),
+        Analysis(RobustNmfSpec, RobustNmfResult),
+        Analysis(IcaSpec, IcaResult),
         Analysis(SynergiesSpec, SynergiesResult),
+        Analysis(CohortSpec, CohortResult),
+        Analysis(CompareSpec, CompareResult),
+        Analysis(BearingSpec, BearingResult),
+        Analysis(FmriSpec, FmriResult),
     )
 }
 
