@@ -9,8 +9,9 @@ ENV PATH=/opt/sigfactor/bin:$PATH \
     SIGFACTOR_DATA_DIR=/data \
     SIGFACTOR_HOST=0.0.0.0
 
-COPY requirements.txt /src/
-RUN pip install --no-cache-dir --requirement /src/requirements.txt
+COPY requirements.txt requirements-font.txt /src/
+RUN pip install --no-cache-dir --require-hashes --requirement /src/requirements-font.txt \
+    && pip install --no-cache-dir --requirement /src/requirements.txt
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && rm -r /src
 

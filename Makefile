@@ -43,6 +43,7 @@ pins:
 
 .venv/installed: requirements.txt pyproject.toml | .venv/created
 	@echo "Installing sigfactor into .venv"
+	@$(INSTALL) --require-hashes --requirement requirements-font.txt
 	@$(INSTALL) --requirement requirements.txt --editable .
 	@touch $@
 

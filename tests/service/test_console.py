@@ -46,7 +46,11 @@ def page(browser, service, api):
 
 def _drop(page, name, text):
     files = page.evaluate_handle(
-        "([name, text]) => { const d = new DataTransfer(); d.items.add(new File([text], name)); return d }",
+        """([name, text]) => {
+            const dragged = new DataTransfer();
+            dragged.items.add(new File([text], name));
+            return dragged;
+        }""",
         [name, text],
     )
     page.get_by_text("Drop recordings here").dispatch_event("drop", {"dataTransfer": files})
