@@ -1,9 +1,11 @@
 # Put SIGFACTOR_API_KEY and REDIS_PASSWORD in .env, each from `openssl rand -hex 32`.
+# Any other SIGFACTOR_ setting may go there too.
 name: sigfactor
 
 x-sigfactor: &sigfactor
   build: .
   init: true
+  env_file: [{path: .env, required: false}]
   restart: unless-stopped
   volumes:
     - blobs:/data

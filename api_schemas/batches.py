@@ -28,15 +28,20 @@ class ResultTable(BaseModel):
     @classmethod
     def of(cls, members: list[Member]) -> Self:
         parts = [
-            [{"job": job.id, "status": job.status, **job.heading} for job in members],
-            [{"error": job.error.code if job.error else None} for job in members],
+            [
+                {"job": job.id, "status": job.status, "error": job.error and job.error.code}
+                for job in members
+            ],
             [job.figures or {} for job in members],
+            [job.heading for job in members],
         ]
-        columns = list({name: None for part in parts for row in part for name in row})[
-            :_MAX_COLUMNS
-        ]
+        # Labels come last, since they are what a table that is too wide can best spare.
+        names = {"job": None, "file": None} | {
+            name: None for part in parts for row in part for name in row
+        }
+        columns = list(names)[:_MAX_COLUMNS]
         # The job's own columns win over a figure of the same name.
-        rows = [figures | error | heading for heading, error, figures in zip(*parts, strict=True)]
+        rows = [figures | heading | state for state, figures, heading in zip(*parts, strict=True)]
         return cls(columns=columns, rows=[[row.get(name) for name in columns] for row in rows])
 
 

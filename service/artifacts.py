@@ -11,6 +11,7 @@ from service.polling import MAX_WAIT_S, await_job
 from service.problems import Fault
 from sigfactor.errors import Notice
 from sigfactor.reports.formats import conversions
+from store.blobs.base import CorruptBlob
 from store.errors import Conflict, Gone, Invalid, NotFound, Refusal
 from store.records import JobRecord
 
@@ -46,15 +47,20 @@ def _require_kept(job: JobRecord) -> None:
 
 
 async def _send_export(store: Backend, caller: Identity, job: JobRecord, name: str) -> Response:
+    if not await store.jobs.has_export(job, name):
+        await store.capacity.require_room()
     export = await await_job(store, await store.jobs.export(job, name), MAX_WAIT_S)
     if export.unfinished:
         return Response(status_code=202, headers={"Retry-After": "5"})
-    if export.status != "succeeded":
+    try:
+        if export.status != "succeeded":
+            raise _refusal(export.error or Notice("not_found", "The job was erased meanwhile."))
+        caller.note("download", [job.id])
+        return await download(store, export.artifact_key(name), export.artifacts[0])
+    except (Refusal, FileNotFoundError, CorruptBlob):
         with suppress(NotFound):
             await store.jobs.erase(job.tenant, export.id)  # so that the next request tries afresh
-        raise _refusal(export.error or Notice("not_found", "The job was erased meanwhile."))
-    caller.note("download", [job.id])
-    return await download(store, export.artifact_key(name), export.artifacts[0])
+        raise
 
 
 def _refusal(error: Notice) -> Refusal:

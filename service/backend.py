@@ -29,7 +29,7 @@ class Backend:
         self.settings = settings
         self._db = connect_async(settings)
         self.blobs = open_blobs(settings)
-        self.audit = Audit(settings.data_dir)
+        self.audit = Audit(settings)
         self.tenants = Tenants(self._db, settings)
         self.rates = Rates(self.tenants)
         self.webhooks = Webhooks(self._db)

@@ -1,6 +1,7 @@
 """From a valid request to a job that is ready to be stored."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import Header
@@ -9,7 +10,7 @@ from api_schemas.requests import MAX_INPUTS, InputRef, JobRequest, JobSelector
 from service.backend import Backend
 from sigfactor.analyses.base import FILE, Role
 from sigfactor.errors import InputError
-from store.errors import Conflict, Invalid, Refusal, TooLarge
+from store.errors import Conflict, Invalid, NotFound, Refusal, TooLarge
 from store.jobs import JobFilter, Plan
 from store.ledger import Window
 from store.records import JobInput, JobRecord, Submission, Upload
@@ -27,12 +28,16 @@ IdempotencyKey = Annotated[
 
 
 async def plan_job(
-    store: Backend, tenant: str, asked: JobRequest, uploads: Sequence[Upload] = ()
+    store: Backend,
+    tenant: str,
+    asked: JobRequest,
+    uploads: Sequence[Upload] = (),
+    known: Sequence[Upload] = (),
 ) -> Plan:
     """Look up the inputs, check them against the analysis, and choose a queue."""
     if asked.webhook:
         allowed_url(asked.webhook, store.settings)
-    fresh = {upload.id: upload for upload in uploads}
+    fresh = {upload.id: upload for upload in (*uploads, *known)}
     inputs: list[JobInput] = []
     kinds: list[tuple[Role, str]] = []
     # A retry has new uploads, and a selector may match more by then. Neither makes it another job.
@@ -68,6 +73,19 @@ async def plan_job(
         webhook=asked.webhook,
         pinned=asked.pinned,
     )
+
+
+async def plan_or_repeat(
+    store: Backend, tenant: str, asked: JobRequest, idempotency_key: str | None
+) -> Plan:
+    """A retry finds its job even if the files that it names have been erased since."""
+    try:
+        return await plan_job(store, tenant, asked)
+    except NotFound:
+        if not (earlier := await store.jobs.made_under(tenant, idempotency_key)):
+            raise
+    known = [item.signal for item in earlier.submission.inputs if item.signal]
+    return await plan_job(store, tenant, asked, known=known)
 
 
 async def plan_batch(store: Backend, tenant: str, jobs: Sequence[JobRequest]) -> list[Plan]:
@@ -112,7 +130,7 @@ async def _select(
             "invalid_inputs", f"inputs: {asked.spec.analysis} takes no earlier jobs as {role}."
         )
     limit, descending = selector.limit or takes.most, selector.order == "desc"
-    until = selector.until or asked.measured_at
+    until = selector.until or asked.measured_at or datetime.now(UTC)
     found: list[JobRecord] = []
     for analysis in analyses:
         wanted = JobFilter("succeeded", analysis, list(selector.labels.items()))

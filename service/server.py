@@ -7,6 +7,7 @@ import uvicorn
 
 from service.app import create_app
 from service.backend import Backend
+from service.http_heads import BoundedHttp
 from store.logs import configure_logs
 from store.settings import Settings
 from store.startup import prepare_store
@@ -27,6 +28,7 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         log_config=None,
         access_log=False,  # it would print `?name=` and `?label=`
         server_header=False,
+        http=BoundedHttp,
         ws="none",
         timeout_keep_alive=75,  # longer than proxies keep an idle connection
         timeout_graceful_shutdown=3,

@@ -64,6 +64,12 @@ async def receive(
         raise
 
 
+@dataclass(frozen=True, slots=True)
+class _Quota:
+    limit: int
+    room: int
+
+
 class _IncomingFile:
     def __init__(self, blobs: Blobs, part: Part) -> None:
         self.part = part
@@ -93,11 +99,12 @@ class _Receiver:
         self._form = Form()
         self._file: _IncomingFile | None = None
         self._file_bytes = self._text_bytes = 0
-        self._quota: tuple[int, int] | None = None  # the tenant's stored bytes, and its limit
+        self._quota: _Quota | None = None
+        self._key: str | None = None
         self._renew_at = time.monotonic() + _RENEW_EVERY_S
 
     async def read(self, request: Request) -> Form:
-        boundary = form_boundary(request)
+        boundary, self._key = form_boundary(request), request.headers.get("Idempotency-Key")
         overhead = MAX_JSON_BYTES if boundary else 0
         await self._check_size(declared_bytes(request) - overhead)
         await self._store.capacity.require_room(declared_bytes(request))
@@ -171,12 +178,13 @@ class _Receiver:
             )
         # The store checks the quota as it makes the record. A large body should not get that far.
         if size > CHUNK_BYTES:
-            if self._quota is None:
-                tenants = self._store.tenants
-                usage, quotas = (
-                    await tenants.usage(self._tenant),
-                    await tenants.quotas(self._tenant),
-                )
-                self._quota = usage.stored_bytes, quotas.stored_bytes
-            if self._quota[0] + size > self._quota[1]:
-                raise over_quota("stored_bytes", self._quota[1])
+            self._quota = self._quota or await self._look_up_quota()
+            if size > self._quota.room:
+                raise over_quota("stored_bytes", self._quota.limit)
+
+    async def _look_up_quota(self) -> _Quota:
+        tenants = self._store.tenants
+        limit = (await tenants.quotas(self._tenant)).stored_bytes
+        if await self._store.signals.is_retry(self._tenant, self._key):
+            return _Quota(limit, room=limit)  # its first copy is already counted
+        return _Quota(limit, room=limit - (await tenants.usage(self._tenant)).stored_bytes)

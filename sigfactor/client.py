@@ -24,7 +24,7 @@ StrPath = str | os.PathLike[str]
 
 _LONG_POLL_S = 30
 _FIRST_CONTACT_S = 2  # a wrong address should fail soon
-_RETRIED_STATUSES = (408, 429, 502, 503, 504)
+_RETRIED = (408, 429, 502, 503, 504)
 
 
 class ServiceError(Exception):
@@ -153,7 +153,7 @@ class Client:
             raise ServiceError(
                 {"code": "unauthorized", "detail": "Give a key, or set SIGFACTOR_API_KEY."}
             )
-        self._http = httpx.Client(base_url=url, **{"timeout": 90, **http})
+        self._http = httpx.Client(base_url=url, **{"timeout": httpx.Timeout(90, connect=5), **http})
         self._http.headers["Authorization"] = f"Bearer {key}"
         self._patience_s = patience_s
         self._has_answered = False
@@ -268,28 +268,29 @@ class Client:
             time.sleep(1)
 
     def _insist(self, attempt: Callable[[], httpx.Response]) -> httpx.Response:
-        pause_s, waited_s = 0.1, 0.0
+        pause_s, failing_since = 0.1, None
         while True:
+            asked_s, started = 0.0, time.monotonic()
             try:
                 answer = attempt()
             except httpx.TransportError as error:
                 detail = f"{self._http.base_url} does not answer: {error}"
-                problem, asked_s = {"code": "unreachable", "detail": detail}, 0.0
+                problem = {"code": "unreachable", "detail": detail}
             else:
                 self._has_answered = True
-                if answer.is_success:
+                # An erasure whose first answer was lost finds nothing the second time.
+                erased = failing_since and answer.request.method == "DELETE"
+                if answer.is_success or (erased and answer.status_code == httpx.codes.NOT_FOUND):
                     return answer
                 problem, after = _problem(answer), answer.headers.get("Retry-After", "")
                 asked_s = float(after) if after.isdecimal() else 0.0
-                if (
-                    answer.status_code not in _RETRIED_STATUSES
-                    or problem["code"] == "storage_quota"
-                ):
+                if answer.status_code not in _RETRIED or problem["code"] == "storage_quota":
                     raise ServiceError(problem)
-            waited_s += (sleep_s := max(pause_s, asked_s))
-            if waited_s > min(
-                self._patience_s, float("inf") if self._has_answered else _FIRST_CONTACT_S
-            ):
+            # A long upload that breaks is no long outage, but a server that never speaks is.
+            failing_since = failing_since or (time.monotonic() if self._has_answered else started)
+            patience_s = self._patience_s if self._has_answered else _FIRST_CONTACT_S
+            sleep_s = max(pause_s, asked_s)
+            if pause_s > 0.1 and time.monotonic() + sleep_s - failing_since > patience_s:
                 raise ServiceError(problem)
             time.sleep(sleep_s)
             pause_s = min(2 * pause_s, 5)

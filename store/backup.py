@@ -45,7 +45,7 @@ class Tally:
 
 def write_backup(settings: Settings, target: Path) -> Tally:
     prepare_store(settings)
-    audit = Audit(settings.data_dir)
+    audit = Audit(settings)
     with (
         connect(settings) as db,
         _whole_or_nothing(target) as file,
@@ -112,7 +112,7 @@ class _Writer:
     def add_json(self, name: str, value: object) -> None:
         self._add(name, io.BytesIO(json.dumps(value).encode()))
 
-    def _add_blob(self, key: str, sha256: str | None) -> bool:
+    def _add_blob(self, key: str, sha256: str) -> bool:
         """False if it is damaged. What can be read of it is kept all the same."""
         digest = hashlib.sha256()
         with tempfile.SpooledTemporaryFile(2**24, dir=str(self._scratch)) as copy:
@@ -123,7 +123,7 @@ class _Writer:
             except FileNotFoundError:
                 return False
             self._add(f"blobs/{key}", copy, digest.hexdigest())
-        return sha256 in (None, digest.hexdigest())
+        return sha256 == digest.hexdigest()
 
     def _add(self, name: str, content: IO[bytes], sha256: str | None = None) -> None:
         entry = tarfile.TarInfo(name)
@@ -134,14 +134,14 @@ class _Writer:
         self._tar.members.clear()  # type: ignore[attr-defined]  # or it keeps every header
 
 
-def _blobs_of(fields: dict[str, str]) -> list[tuple[str, str | None]]:
+def _blobs_of(fields: dict[str, str]) -> list[tuple[str, str]]:
     if fields["id"].startswith(SIGNAL_PREFIX):
         return [(signal_key(fields["id"]), fields["sha256"])]
     if fields.get("status") != "succeeded":
         return []
     job = JobRecord.model_validate(fields)
     artifacts = [(job.artifact_key(item.name), item.sha256) for item in job.artifacts]
-    return [*artifacts, *([(job.overflow, None)] if job.overflow else [])]
+    return [*artifacts, *([(job.overflow, job.overflow_sha256)] if job.overflow else [])]
 
 
 def restore_backup(settings: Settings, source: Path) -> Tally:
@@ -152,7 +152,7 @@ def restore_backup(settings: Settings, source: Path) -> Tally:
         if any(db.scan_iter(record_key("*"), count=1000)) and not db.exists(RESTORING):
             raise StartupError("The store is not empty. Restore into a new data folder and Redis.")
         db.set(RESTORING, "")
-        tally = _restore(db, open_blobs(settings), Audit(settings.data_dir), source)
+        tally = _restore(db, open_blobs(settings), Audit(settings), source)
         db.delete(RESTORING)
     return tally
 

@@ -37,7 +37,9 @@ class Capacity:
         if time.monotonic() < self._redis_fine_until:
             return
         memory = await self._db.info("memory")
-        if 0 < _REDIS_FULL_SHARE * memory["maxmemory"] < memory["used_memory"]:
+        # With no limit of its own, half the machine: a rewrite of its file may need as much again.
+        limit = memory["maxmemory"] or memory.get("total_system_memory", 0) / 2
+        if 0 < _REDIS_FULL_SHARE * limit < memory["used_memory"]:
             raise redis_full()
         self._redis_fine_until = time.monotonic() + _RECHECK_S
 

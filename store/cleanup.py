@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 import redis
@@ -20,28 +21,35 @@ def arriving_key(signal_id: str) -> str:
     return f"arriving:{signal_id}"
 
 
-def next_shard(db: redis.Redis, every_s: int) -> str | None:
-    """The prefix that is due a sweep, for the one keeper whose turn it is."""
-    if not db.set("turn:sweep", "", nx=True, ex=every_s):
-        return None
-    return f"{SHARDS[db.incr('sweeps') % len(SHARDS)]}/"
+def take_turn(db: redis.Redis, chore: str, for_s: int) -> bool:
+    """True for one keeper of the whole service at a time."""
+    return bool(db.set(f"turn:{chore}", "", nx=True, ex=for_s))
+
+
+def sweep_next_shard(db: redis.Redis, blobs: Blobs, every_s: int) -> None:
+    """Rests long enough afterwards that, however large the store, sweeps take 2% of one slot."""
+    started = time.monotonic()
+    sweep(db, blobs, f"{SHARDS[db.incr('sweeps') % len(SHARDS)]}/")
+    db.expire("turn:sweep", max(every_s, round(50 * (time.monotonic() - started))))
 
 
 def sweep(db: redis.Redis, blobs: Blobs, prefix: str, grace_s: float = UNRECORDED_GRACE_S) -> None:
     """Delete the blobs under `prefix` that no record names."""
-    found = list(blobs.list(prefix))  # before reading the records, so that none is newer than they
-    if not found or not paired(db, blobs) or db.exists(RESTORING):
-        return
-    with db.pipeline(transaction=False) as batch:
-        for blob in found:
-            batch.exists(arriving_key(owner_of(blob.key)))
-            batch.hmget(record_key(owner_of(blob.key)), *_Owner._fields)
-        answers = batch.execute()
-    blobs.delete(
-        blob.key
-        for blob, arriving, owner in zip(found, answers[::2], answers[1::2], strict=True)
-        if not arriving and _stray(blob, _Owner(*owner), grace_s)
-    )
+    listing = blobs.list(prefix)
+    # Blobs are listed before their records are read, so that none is newer than they.
+    while found := list(islice(listing, 1000)):
+        if not paired(db, blobs) or db.exists(RESTORING):
+            return
+        with db.pipeline(transaction=False) as batch:
+            for blob in found:
+                batch.exists(arriving_key(owner_of(blob.key)))
+                batch.hmget(record_key(owner_of(blob.key)), *_Owner._fields)
+            answers = batch.execute()
+        blobs.delete(
+            blob.key
+            for blob, arriving, owner in zip(found, answers[::2], answers[1::2], strict=True)
+            if not arriving and _stray(blob, _Owner(*owner), grace_s)
+        )
 
 
 class _Owner(NamedTuple):
@@ -85,7 +93,7 @@ class Scrubber:
         # A Redis that restarted also reports "ok", though our rewrite died with it.
         if started and started[1] == info["run_id"] and info["aof_last_bgrewrite_status"] == "ok":
             self._db.set("scrubbed", max(started[0], scrubbed))
-        elif self._db.set("turn:scrub", "", nx=True, ex=self._every_s):
+        elif take_turn(self._db, "scrub", self._every_s):
             with suppress(redis.ResponseError):  # start-up has warned where this is not allowed
                 self._db.bgrewriteaof()
                 self._started = erased, info["run_id"]

@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from store.blobs.base import Blobs
+from sigfactor.errors import Notice
+from store.blobs.base import Blobs, CorruptBlob
 from store.broker import Queue
+from store.errors import TooLarge
 from store.ledger import Ledger, Page, Window, digest, idempotency, not_found, sortable
 from store.records import (
     JOB_PREFIX,
@@ -18,9 +20,12 @@ from store.records import (
     Submission,
     Upload,
     new_id,
+    record_key,
 )
 
 _ERASED_AT_ONCE = 500  # Redis serves nobody else while a script runs
+_LONG_EXPORT_BYTES = 2**31
+_MAX_SUBMISSION_BYTES = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +70,18 @@ class Plan:
 
 
 def _new_job(job_id: str, analysis: str, asked: Submission, queue: Queue) -> dict[str, str]:
+    submission = asked.model_dump_json()
+    if len(submission) > _MAX_SUBMISSION_BYTES:
+        raise TooLarge(
+            "request_too_large",
+            f"A job's inputs, options and spec are limited to {_MAX_SUBMISSION_BYTES // 1000} kB.",
+        )
     return {
         "id": job_id,
         "status": "queued",
         "analysis": analysis,
         "queue": queue,
-        "submission": asked.model_dump_json(),
+        "submission": submission,
         "needs": " ".join(item.id for item in asked.inputs),
         "attempts": "0",
         "token": "0",
@@ -96,11 +107,16 @@ class Jobs:
         )
         return await self._whole(fields)
 
+    async def has_export(self, job: JobRecord, name: str) -> bool:
+        return bool(await self._ledger.db.hexists(record_key(job.id), f"export:{name}"))
+
     async def export(self, job: JobRecord, name: str) -> JobRecord:
         """The internal job that makes this file from a result, started on first request."""
         source = JobInput(role="data", options={}, job=job.id)
         asked = Submission(inputs=[source], spec={}, labels={}, measured_at=None)
-        fields = _new_job(new_id(JOB_PREFIX), "export", asked, job.queue) | {"export": name}
+        large = sum(artifact.bytes for artifact in job.artifacts) > _LONG_EXPORT_BYTES
+        queue: Queue = "long" if large else "short"
+        fields = _new_job(new_id(JOB_PREFIX), "export", asked, queue) | {"export": name}
         answer = await self._ledger.run(
             "export", tenant=job.tenant, parent=job.id, job=fields, quotas=self._ledger.quotas
         )
@@ -109,16 +125,22 @@ class Jobs:
     async def get(self, tenant: str, job_id: str) -> JobRecord:
         return await self._whole(await self._ledger.get(tenant, JOB_PREFIX, job_id))
 
+    async def made_under(self, tenant: str, idempotency_key: str | None) -> JobRecord | None:
+        made = await self._ledger.made_under(tenant, idempotency_key)
+        return await self.get(tenant, made) if made and made.startswith(JOB_PREFIX) else None
+
     async def page(self, tenant: str, wanted: JobFilter, window: Window) -> Page[JobRecord]:
         page = await self._ledger.page(tenant, wanted.facets(), window)
         return Page([await self._whole(fields) for fields in page.items], page.next)
 
     async def first(self, tenant: str, wanted: JobFilter, window: Window) -> list[JobRecord]:
-        """The window's jobs up to its limit, however many pages that takes."""
+        """The window's jobs up to its limit, however many pages that takes, less their results."""
         found: list[JobRecord] = []
         while True:
-            page = await self.page(tenant, wanted, window)
-            found += page.items
+            page = await self._ledger.page(tenant, wanted.facets(), window)
+            found += [
+                JobRecord.model_validate(fields | {"findings": None}) for fields in page.items
+            ]
             if page.next is None or len(page.items) == window.limit:
                 return found
             window = replace(window, limit=window.limit - len(page.items), cursor=page.next)
@@ -156,10 +178,18 @@ class Jobs:
         job = JobRecord.model_validate(fields)
         if not job.overflow:
             return job
-        findings = await asyncio.to_thread(findings_of, job, self._ledger.blobs)
+        try:
+            findings = await asyncio.to_thread(findings_of, job, self._ledger.blobs)
+        except (FileNotFoundError, CorruptBlob):  # one job must not spoil a whole list
+            lost = Notice(
+                "stored_file_damaged", "The result is missing from storage, or has changed."
+            )
+            return job.model_copy(update={"error": lost})
         return job.model_copy(update={"findings": findings})
 
 
 def findings_of(job: JobRecord, blobs: Blobs) -> Findings:
     """A succeeded job's findings, from their blob if they were too large for Redis."""
-    return job.findings or Findings.model_validate_json(blobs.get(str(job.overflow)))
+    return job.findings or Findings.model_validate_json(
+        b"".join(blobs.checked_chunks(str(job.overflow), job.overflow_sha256))
+    )

@@ -3,7 +3,8 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
@@ -12,7 +13,7 @@ import redis.asyncio
 
 from store.blobs.base import Blobs
 from store.blobs.keys import signal_key
-from store.broker import Broker
+from store.broker import SWEEP, Broker
 from store.errors import Conflict, NotFound, Refusal
 from store.quotas import Quotas, over_quota
 from store.records import record_key
@@ -81,6 +82,8 @@ class Ledger:
         self.db = db
         self._broker = broker
         self._scripts = AsyncScripts(db)
+        # Threads of its own, since slow uploads to S3 can hold all of asyncio's.
+        self._senders = ThreadPoolExecutor(2, "sender")
 
     async def run(self, script: str, /, **args: Any) -> dict[str, Any]:
         """Change the records first, then send the messages that the change calls for."""
@@ -88,7 +91,7 @@ class Ledger:
         if "refused" in answer:
             raise _refusal(answer)
         if answer["send"]:
-            await asyncio.to_thread(self._broker.send_jobs, answer["send"])
+            await self._send(self._broker.send_jobs, answer["send"])
         return answer
 
     async def get(self, tenant: str, prefix: str, object_id: str) -> dict[str, str]:
@@ -134,8 +137,19 @@ class Ledger:
         """Returns the ids of all that went, which includes what these owned."""
         erased = (await self.run("erase", tenant=tenant, ids=ids))["erased"]
         keys = [key for entry in erased for key in entry["blobs"].split()]
-        await asyncio.to_thread(self.blobs.delete, keys)
+        try:
+            await asyncio.to_thread(self.blobs.delete, keys)
+        except OSError:  # the records have gone, so the erasure stands and workers finish it
+            for shard in {key.partition("/")[0] for key in keys}:
+                await self._send(self._broker.send, SWEEP, f"{shard}/")
         return [entry["id"] for entry in erased]
+
+    async def made_under(self, tenant: str, idempotency_key: str | None) -> str | None:
+        asked = idempotency(tenant, idempotency_key, None)
+        return str(made) if asked and (made := await self.db.get(asked["key"])) else None
+
+    async def _send(self, sending: Callable[..., object], *arguments: object) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._senders, sending, *arguments)
 
 
 def _refusal(answer: dict[str, Any]) -> Refusal:

@@ -118,6 +118,7 @@ class JobRecord(Stored):
     work: Json[Work] | None = None
     error: Json[Notice] | None = None
     overflow: str | None = None  # the blob of findings that were too large for Redis
+    overflow_sha256: str = ""
     export: str | None = None  # an internal job: the file that it makes from its input
     batch: str | None = None
     pinned: bool = False

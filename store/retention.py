@@ -23,12 +23,14 @@ def periods_s(settings: Settings) -> dict[str, float]:
 
 
 def expire(db: redis.Redis, blobs: Blobs, settings: Settings) -> None:
-    scripts, audit = Scripts(db), Audit(settings.data_dir)
+    scripts, audit = Scripts(db), Audit(settings)
     for kind, keep_s in periods_s(settings).items():
         more, deadline = True, time.monotonic() + _TURN_S
         while more and time.monotonic() < deadline:
             answer = scripts.run("expire", kind=kind, keep_s=keep_s)
             erased, more = answer["erased"], answer["more"]
             action: Action = "expire_artifacts" if kind == "artifacts" else "erase"
-            audit.note(action, [entry["id"] for entry in erased], tenant=None, by="retention")
+            for tenant in {entry["tenant"] for entry in erased}:
+                ids = [entry["id"] for entry in erased if entry["tenant"] == tenant]
+                audit.note(action, ids, tenant=tenant, by="retention")
             blobs.delete(key for entry in erased for key in entry["blobs"].split())

@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     keep_uploads_days: float | None = Field(None, gt=0)
     keep_artifacts_days: float | None = Field(None, gt=0)
     keep_records_days: float | None = Field(None, gt=0)
+    keep_audit_days: int | None = Field(None, ge=1, le=36_500)
 
     long_job_s: float = Field(2, ge=0)
     job_time_limit_s: float = Field(3600, gt=0)

@@ -29,6 +29,9 @@ class Signals:
                 batch.set(arriving_key(signal_id), "", ex=UNRECORDED_GRACE_S)
             await batch.execute()
 
+    async def is_retry(self, tenant: str, idempotency_key: str | None) -> bool:
+        return await self._ledger.made_under(tenant, idempotency_key) is not None
+
     async def get(self, tenant: str, signal_id: str) -> SignalRecord:
         return SignalRecord.model_validate(await self._ledger.get(tenant, SIGNAL_PREFIX, signal_id))
 

@@ -44,7 +44,7 @@ def prepare_store(settings: Settings, *, restoring: bool = False) -> None:
         blobs = open_blobs(settings)
         try:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            Audit(settings.data_dir).folder.mkdir(mode=0o700, exist_ok=True)
+            Audit(settings).folder.mkdir(mode=0o700, exist_ok=True)
             blobs.prepare()
             _pair(db, blobs)
         except OSError as error:
@@ -107,20 +107,19 @@ def check_format(found: int) -> None:
 
 
 def _pair(db: redis.Redis, blobs: Blobs) -> None:
-    """Tie a new Redis to a new blob store. With the wrong Redis, a sweep would erase every blob."""
-    if paired(db, blobs):
-        return
-    empty = not any(any(blobs.list(f"{shard}/")) for shard in SHARDS)
-    in_use = any(db.scan_iter("record:*", count=1000))
-    if not empty or in_use:
-        if paired(db, blobs):
-            return  # another process paired them meanwhile
+    """Tie a new Redis to one new blob store. With the wrong Redis, a sweep would erase it all."""
+    if not db.hexists(_STORE, "paired"):
+        with db.lock("turn:pair", timeout=_PATIENCE_S):
+            empty = not any(any(blobs.list(f"{shard}/")) for shard in SHARDS)
+            if empty and not db.hexists(_STORE, "paired"):
+                db.hset(_STORE, "id", store_id := secrets.token_hex(16))
+                blobs.put(_MARKER, store_id.encode())
+                db.hset(_STORE, "paired", 1)
+    if not paired(db, blobs):
         raise StartupError(
             f"Redis and {blobs} do not belong to the same store. "
             "Give SIGFACTOR_REDIS_URL and the data folder or bucket that were used together."
         )
-    db.hsetnx(_STORE, "id", secrets.token_hex(16))
-    blobs.put(_MARKER, str(db.hget(_STORE, "id")).encode())
 
 
 def _marker(blobs: Blobs) -> str | None:

@@ -21,8 +21,10 @@ def allowed_url(text: str, settings: Settings) -> httpx.URL:
         url = httpx.URL(text)
     except (httpx.InvalidURL, ValueError) as error:
         raise Invalid("invalid_request", "webhook: is not a valid URL.") from error
-    if url.scheme not in ("http", "https") or url.userinfo:
-        raise Invalid("invalid_request", "webhook: must be an http or https URL with no password.")
+    if url.scheme not in ("http", "https") or url.userinfo or not 0 <= (url.port or 0) < 2**16:
+        raise Invalid(
+            "invalid_request", "webhook: must be a valid http or https URL, with no password."
+        )
     host = url.raw_host.decode()
     host = f"[{host}]" if ":" in host else host
     port = url.port or (443 if url.scheme == "https" else 80)

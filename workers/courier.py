@@ -11,7 +11,6 @@ import structlog
 from standardwebhooks import Webhook
 
 from store.connection import connect_async
-from store.errors import Invalid
 from store.logs import configure_logs
 from store.records import JobRecord
 from store.settings import Settings
@@ -67,7 +66,7 @@ async def _send(job: JobRecord, http: httpx.AsyncClient, secret: str, settings: 
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(secret).sign(job.id, now, body),
     }
-    with suppress(httpx.HTTPError, TimeoutError, Invalid):
+    with suppress(Exception):  # any failure must count as an attempt, or they would never end
         url = allowed_url(str(job.webhook), settings)  # the list may have changed since
         # A request of its own carries none of the cookies that the client has been sent.
         request = httpx.Request("POST", url, content=body, headers=headers)

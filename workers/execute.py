@@ -2,6 +2,7 @@
 
 import errno
 import io
+import shutil
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -15,9 +16,10 @@ from sigfactor.reports.exports import File
 from sigfactor.reports.key_figures import key_figures
 from sigfactor.runner import analyze
 from sigfactor.versions import versions
-from store.blobs.base import Blobs, CorruptBlob
+from store.blobs.base import CorruptBlob
 from store.leases import Ending
 from store.records import Artifact, Findings, JobRecord, Work
+from workers.context import Context
 from workers.exporting import export_file
 from workers.loading import Loader
 
@@ -27,13 +29,13 @@ log = structlog.get_logger()
 
 
 def execute(
-    job: JobRecord, earlier: Mapping[str, JobRecord], blobs: Blobs, progress: Progress
+    job: JobRecord, earlier: Mapping[str, JobRecord], context: Context, progress: Progress
 ) -> Ending:
     """Any exception fails the job, once."""
-    output = _Output(job, blobs)
+    output = _Output(job, context)
     try:
         with ExitStack() as files:
-            loader = Loader(blobs, earlier, files)
+            loader = Loader(context.blobs, earlier, files)
             if job.export:
                 (source,) = earlier.values()
                 return Ending(output.store({job.export: export_file(source, job.export, loader)}))
@@ -91,19 +93,26 @@ def _analyse(
 class _Output:
     """Writes an attempt's blobs, and gives the fields of the record that name them."""
 
-    def __init__(self, job: JobRecord, blobs: Blobs) -> None:
+    def __init__(self, job: JobRecord, context: Context) -> None:
         self._job = job
-        self._blobs = blobs
+        self._blobs = context.blobs
+        self._disk = context.settings.data_dir
+        # New work stops at the floor, and accepted work has half of that to finish in.
+        self._floor = context.settings.min_free_disk_bytes / 2
         self._written: set[str] = set()
 
     def keep(self, findings: Findings) -> dict[str, str]:
         encoded = to_json(findings)
         if len(encoded) <= MAX_FINDINGS_IN_REDIS:
             return {"findings": encoded.decode()}
-        self._write(
-            name := "result.json", File("application/json", lambda file: file.write(encoded))
+        blob = self._write(
+            "result.json", File("application/json", lambda file: file.write(encoded))
         )
-        return {"overflow": self._job.artifact_key(name)}
+        return {
+            "overflow": self._job.artifact_key(blob.name),
+            "overflow_bytes": str(blob.bytes),
+            "overflow_sha256": blob.sha256,
+        }
 
     def store(
         self, files: Mapping[str, File], read_s: float = 0, compute_s: float = 0
@@ -129,10 +138,11 @@ class _Output:
             self._blobs.delete(self._written)
 
     def _write(self, name: str, file: File) -> Artifact:
-        """On a full disk, wait for room until the time limit rather than lose the result."""
+        """Wait for room, until the time limit, rather than lose the result or stop Redis."""
         while True:
             try:
-                return self._try_to_write(name, file)
+                if shutil.disk_usage(self._disk).free >= self._floor:
+                    return self._try_to_write(name, file)
             except OSError as error:
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                     raise

@@ -15,7 +15,7 @@ import structlog
 from sigfactor.errors import Notice
 from store.blobs.keys import job_prefix
 from store.broker import EXPIRE, SWEEP, Queue
-from store.cleanup import Scrubber, next_shard
+from store.cleanup import Scrubber, take_turn
 from store.leases import Holding
 from store.retention import periods_s
 from store.settings import MIB
@@ -25,6 +25,7 @@ ROUND_S = 0.2
 CHORES_EVERY_S = 1.0
 PRESENT_FOR_S = 5.0
 OUTAGE_AFTER_S = 2.0
+LONGEST_SWEEP_S = 600
 
 log = structlog.get_logger()
 
@@ -92,14 +93,16 @@ class Keeper:
         if reap:
             self._leases.reap()
         self._scrubber.step()
-        settings, broker = self._context.settings, self._context.broker
+        settings, broker, db = self._context.settings, self._context.broker, self._context.db
         # A child does these, as only children may touch the blob store.
-        if self._queue == "short" and (
-            shard := next_shard(self._context.db, settings.sweep_every_s)
+        if self._queue == "short" and take_turn(db, "sweep", LONGEST_SWEEP_S):
+            broker.send(SWEEP)
+        if (
+            periods_s(settings)
+            and self._queue == "short"
+            and take_turn(db, "expire", settings.sweep_every_s)
         ):
-            broker.send(SWEEP, shard)
-            if periods_s(settings):
-                broker.send(EXPIRE)
+            broker.send(EXPIRE)
 
     def _police(self, holding: Holding) -> None:
         """Revoke first and kill a round later, so that only a child with no job is ever killed."""

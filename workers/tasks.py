@@ -49,9 +49,13 @@ def run_job(job_id: str) -> None:
 
 
 @shared_task(name=SWEEP)  # type: ignore[untyped-decorator]
-def sweep(prefix: str) -> None:
+def sweep(prefix: str | None = None) -> None:
+    db, blobs = context().db, context().blobs
     with suppress(*OUTAGE):  # every prefix has its turn again
-        cleanup.sweep(context().db, context().blobs, prefix)
+        if prefix:
+            cleanup.sweep(db, blobs, prefix)
+        else:
+            cleanup.sweep_next_shard(db, blobs, context().settings.sweep_every_s)
 
 
 @shared_task(name=EXPIRE)  # type: ignore[untyped-decorator]
@@ -61,9 +65,9 @@ def expire() -> None:
 
 
 def _attempt(job: JobRecord, streak_ends: float) -> Finished:
-    leases, blobs = context().leases, context().blobs
+    leases = context().leases
     earlier = _through_outages(lambda: leases.earlier_jobs(job))
-    ending = execute(job, earlier, blobs, _progress_of(job))
+    ending = execute(job, earlier, context(), _progress_of(job))
     carry_on = time.monotonic() < streak_ends
     finished = _through_outages(lambda: leases.finish(job, ending, carry_on=carry_on))
     if finished.accepted:

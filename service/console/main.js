@@ -34,7 +34,7 @@ async function show() {
   menu.hidden = !key.get();
   for (const link of menu.querySelectorAll("a")) link.ariaCurrent = link.getAttribute("href") === (location.hash || "#/") ? "page" : null;
   fill(document.querySelector("#page"), page);
-  page.querySelector("[type=password], h1").focus();
+  (page.querySelector("[type=password]") ?? page.querySelector("h1")).focus();
 }
 
 function keyPage(page, refusal) {

@@ -74,5 +74,5 @@ async def erase_batch(batch_id: str, caller: Caller, store: Store) -> None:
 async def _view(store: Backend, caller: Identity, batch_id: str, wait_s: float) -> BatchView:
     await await_batch(store, caller.tenant, batch_id, wait_s)
     batch = await store.batches.get(caller.tenant, batch_id)
-    caller.note("read", [job.id for job in batch.members if job.status == "succeeded"])
+    caller.note("read", [batch_id, *(job.id for job in batch.members)])
     return BatchView.from_record(batch)

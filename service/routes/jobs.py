@@ -12,7 +12,7 @@ from service.auth import Caller, Identity
 from service.backend import Store
 from service.bodies import form_boundary, json_body
 from service.openapi import ANALYZE_BODY, JOB_BODY
-from service.planning import IdempotencyKey, plan_job
+from service.planning import IdempotencyKey, plan_job, plan_or_repeat
 from service.polling import Wait, await_job
 from service.problems import SUBMIT_PROBLEMS, problems
 from service.uploads import receive
@@ -33,9 +33,8 @@ async def submit_job(
 ) -> JobView:
     """Analyse stored files. A 202 means that the job is stored and will end exactly once."""
     await store.capacity.require_room()
-    plan = await plan_job(
-        store, caller.tenant, await json_body(request, JobRequest, store.settings)
-    )
+    asked = await json_body(request, JobRequest, store.settings)
+    plan = await plan_or_repeat(store, caller.tenant, asked, idempotency_key)
     job = await store.jobs.create(caller.tenant, plan, idempotency_key)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return _show(caller, await await_job(store, job, wait_s))
@@ -114,6 +113,5 @@ async def erase_job(job_id: str, caller: Caller, store: Store) -> None:
 
 
 def _show(caller: Identity, job: JobRecord) -> JobView:
-    if not job.unfinished:
-        caller.note("read", [job.id])
+    caller.note("read", [job.id])
     return JobView.from_record(job)

@@ -4,7 +4,7 @@ if holds(args.id, args.token) then
   close(job, args.failure and 'failed' or 'succeeded', args.failure)
   args.fields.finished_by = args.token
   set_all(job.id, args.fields)
-  charge(job.tenant, 'stored_bytes', tonumber(args.fields.bytes or 0))
+  charge(job.tenant, 'stored_bytes', blob_bytes(args.fields))
   -- The child may take its lane's next job at once, which spares a message and a synced write.
   local successor = args.carry_on and let_on(lane_of(job))
   if successor then start(record(successor)) end

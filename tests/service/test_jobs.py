@@ -72,6 +72,13 @@ def test_a_result_too_large_for_redis_comes_back_whole(api, service):
     assert [channel["name"] for channel in job["result"]["channels"]] == names
     assert api.get("/v1/jobs").json()["items"] == [job]
     assert service.db.memory_usage(f"record:{job['id']}") < 10_000
+    used = api.get("/v1/account").json()["usage"]["stored_bytes"]
+    assert used > len(table) + sum(artifact["bytes"] for artifact in job["artifacts"]) + 64_000
+
+    next(service.data_dir.glob(f"blobs/*/{job['id']}.*.result.json")).write_text("{}")
+
+    (listed,) = api.get("/v1/jobs").json()["items"]
+    assert (listed["result"], listed["error"]["code"]) == (None, "stored_file_damaged")
 
 
 @pytest.mark.parametrize(
@@ -175,6 +182,18 @@ def test_retries_under_one_key_make_one_job(api, new_tenant):
     for different in (submit(api, NOISE), submit(api, scale="2"), submit(api, labels='{"a":"b"}')):
         assert (different.status_code, different.json()["code"]) == (409, "idempotency_conflict")
     assert submit(new_tenant()).json()["id"] not in ids
+
+
+def test_a_retry_finds_its_job_after_the_signal_is_erased(api):
+    signal_id = api.upload(TINY)
+    request = {"inputs": [{"signal": signal_id}], "spec": QUICK}
+    headers = {"Idempotency-Key": "k", "Prefer": "wait=60"}
+    job = api.post("/v1/jobs", json=request, headers=headers).json()
+
+    assert api.delete(f"/v1/signals/{signal_id}").status_code == 204
+
+    assert api.post("/v1/jobs", json=request, headers=headers).json() == job
+    assert api.post("/v1/jobs", json=request).status_code == 404
 
 
 def test_a_long_poll_answers_when_its_time_is_up_or_the_job_ends(api):

@@ -1,5 +1,6 @@
 """Backup, restore and retention."""
 
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -80,16 +81,20 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def test_a_disk_that_something_else_fills_loses_no_job(small_disk):
+def test_a_low_or_full_disk_loses_no_job(small_disk):
     with Service(small_disk.parent, workers=1) as service:
         api = service.operator
         expected = api.analyze(NOISE, BRIEF)["result"]
         job_id = api.submit(api.upload(NOISE), BRIEF)
         child = service.holder(job_id)
         child.suspend()
+        stored = service.blobs()
+        (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 2**22))
+        child.resume()
+        until(lambda: child.cpu_percent(0.5) < 2)
+        assert (api.job(job_id)["status"], service.blobs()) == ("running", stored)  # it waits
         with pytest.raises(OSError, match="No space"):
             (small_disk / "filler").write_bytes(bytes(48 * 2**20))
-        child.resume()
 
         assert api.post("/v1/signals", content=TINY).json()["code"] in (
             "storage_low",

@@ -102,6 +102,13 @@ def test_start_up_refuses_blobs_and_records_that_do_not_belong_together(service,
             prepare_store(settings)
 
 
+def test_a_new_redis_pairs_with_one_folder_only(service, tmp_path):
+    url = f"unix://{service.db.get_connection_kwargs()['path']}?db=6"
+    prepare_store(Settings(data_dir=tmp_path / "first", redis_url=url))
+    with pytest.raises(StartupError, match="do not belong to the same store"):
+        prepare_store(Settings(data_dir=tmp_path / "second", redis_url=url))
+
+
 def test_a_worker_check_tells_whether_one_runs_here(service):
     assert service.cli("worker", "--check").returncode == 0
     assert Service(service.data_dir / "elsewhere").cli("worker", "--check").returncode == 1

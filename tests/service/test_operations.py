@@ -74,6 +74,7 @@ def test_metrics_follow_the_queues_and_the_endings(service, api):
 
 def test_the_audit_log_says_who_read_and_erased_what(service, api):
     job = api.analyze(TINY, QUICK, labels='{"patient": "Hidden"}')
+    api.job(job["id"])
     api.arrays(job)
     api.delete("/v1/jobs?label=patient:Hidden")
 
@@ -89,3 +90,18 @@ def test_the_audit_log_says_who_read_and_erased_what(service, api):
     ]
     assert {entry["by"] for entry in entries} == {f"key_{api.tenant}"}
     assert "Hidden" not in text
+
+
+def test_a_conversion_waits_for_no_long_job_and_is_made_again_if_damaged(api, service):
+    signal_id = api.upload(NOISE)
+    job = api.ended(api.submit(signal_id, ENDLESS | {"max_iter": 2, "min_rank": 12}))
+    assert service.db.hget(f"record:{job['id']}", "queue") == "long"
+    api.running(blocker := api.submit(signal_id, ENDLESS))
+    before, url = set(service.blobs()), job["conversions"][0]["url"]
+
+    assert api.get(url).status_code == 200
+    api.delete(f"/v1/jobs/{blocker}")
+    (made,) = set(service.blobs()) - before
+    next(service.data_dir.glob(f"blobs/*/{made}")).unlink()
+
+    assert [api.get(url).status_code for _ in range(2)] == [500, 200]

@@ -83,3 +83,35 @@ def test_a_read_only_key_reads_and_changes_nothing(service, api):
             assert (answer.status_code, answer.json()["code"]) == (403, "forbidden"), path
     assert reader.job(job["id"]) == job
     assert reader.arrays(job)["W"].shape == (6, 2)
+
+
+def test_a_retry_is_not_refused_for_the_room_that_its_first_copy_took(limited):
+    api, request = (
+        limited(stored_bytes=5_000_000),
+        {"content": bytes(3_000_000), "headers": {"Idempotency-Key": "k"}},
+    )
+    assert api.post("/v1/signals", **request).json() == api.post("/v1/signals", **request).json()
+
+
+def test_a_job_has_a_size_limit_and_a_page_of_large_ones_ends_early(api):
+    signal_id = api.upload(TINY)
+
+    def submit(names):
+        inputs = [{"signal": signal_id, "channels": ["x" * 200] * names}]
+        return api.post("/v1/jobs", json={"inputs": inputs, "spec": QUICK})
+
+    assert submit(5000).json()["code"] == "request_too_large"
+    assert {submit(2000).status_code for _ in range(15)} == {202}
+    page = api.get("/v1/jobs").json()
+    assert len(page["items"]) < 15
+    assert (
+        len(page["items"] + api.get("/v1/jobs", params={"cursor": page["next"]}).json()["items"])
+        == 15
+    )
+
+
+def test_endless_headers_are_cut_off(service):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\n")
+        with pytest.raises(ConnectionError):
+            connection.sendall(b"X-Filler: " + b"x" * 50_000_000)

@@ -82,6 +82,7 @@ def test_a_job_with_an_unlisted_host_is_refused(api, receiver):
         "https://other.example\\@clinic.example/",
         "https://other.example/#clinic.example",
         "https://plant.example/",
+        "https://clinic.example:106669/",
         "ftp://clinic.example/",
         "https://clinic.example:x/",
         "https://\x00/",

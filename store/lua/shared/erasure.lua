@@ -13,11 +13,12 @@ end
 
 -- Returns each record's id, tenant and blobs, which the caller deletes.
 local function erase_all(ids)
-  local erased = {}
+  local erased, users_text = {}, false
   local function erase(id)
     local fields = record(id)
     if not fields.id then return end
     call('DEL', 'record:' .. id, 'pinned:' .. id)
+    users_text = users_text or not fields.export
     local facets = words(fields.facets)
     if fields.status then facets[#facets + 1] = 'status:' .. fields.status end
     for _, facet in ipairs(facets) do
@@ -32,7 +33,7 @@ local function erase_all(ids)
       call('SREM', 'exports:' .. fields.needs, id)
     end
     if fields.pinned then set_pinned(fields, false) end
-    charge(fields.tenant, 'stored_bytes', -(fields.bytes or 0))
+    charge(fields.tenant, 'stored_bytes', -blob_bytes(fields))
     local blobs = (fields.blobs or '') .. ' ' .. (fields.overflow or '')
     erased[#erased + 1] = {id = id, tenant = fields.tenant, blobs = blobs}
     if fields.batch then
@@ -42,7 +43,7 @@ local function erase_all(ids)
   end
   cancel_all(ids)
   for _, id in ipairs(ids) do erase(id) end
-  if #erased > 0 then call('INCR', 'erased') end
+  if users_text then call('INCR', 'erased') end
   return erased
 end
 

@@ -44,6 +44,8 @@ local function charge(tenant, what, amount)
   end
 end
 
+local function blob_bytes(fields) return (fields.bytes or 0) + (fields.overflow_bytes or 0) end
+
 -- Stores a record, new or restored, with what is derived from it.
 local function register(fields)
   local id = fields.id
@@ -52,7 +54,7 @@ local function register(fields)
     call('ZADD', index_key(fields.tenant, facet), 0, fields.position)
   end
   if fields.idempotency then call('SET', fields.idempotency, id) end
-  charge(fields.tenant, 'stored_bytes', tonumber(fields.bytes or 0))
+  charge(fields.tenant, 'stored_bytes', blob_bytes(fields))
   if fields.facets == 'signals' then call('ZADD', 'age:uploads', fields.created, id) end
 end
 
