@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sigfactor.analyses.nmf.reference import apply_reference
 from sigfactor.analyses.nmf.spec import ChannelFit, NmfCurvePoint, NmfResult, NmfSpec
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
@@ -15,8 +16,11 @@ _INLINE_BYTES = 32_000  # of JSON, for the channels in the result
 
 def run(inputs: Inputs, spec: NmfSpec, progress: Progress) -> Outcome:
     stream = inputs.recordings[0].stream()
-    names = stream.names
-    sweep = sweep_ranks(stream.data, spec, progress, names=names, baseline=spec.baseline)
+    if inputs.references:
+        sweep, names = apply_reference(stream, spec, inputs.references[0])
+    else:
+        names = stream.names
+        sweep = sweep_ranks(stream.data, spec, progress, names=names, baseline=spec.baseline)
     baseline = np.zeros(len(names)) if sweep.baseline is None else sweep.baseline
     rows = _channel_rows(sweep, names, baseline)
     # About what JSON takes for a channel's keys, and for each weight.
@@ -33,6 +37,7 @@ def run(inputs: Inputs, spec: NmfSpec, progress: Progress) -> Outcome:
         converged=sweep.converged,
         iterations=sweep.iterations,
         baseline_subtracted=sweep.baseline is not None,
+        weights_fixed=bool(inputs.references),
         curve=curve,
         picks=sweep.picks,
         channels=[

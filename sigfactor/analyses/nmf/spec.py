@@ -1,10 +1,10 @@
 """The parameters and result of `nmf`, and the fit parameters that other analyses share."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from sigfactor.analyses.base import Result, Spec
+from sigfactor.analyses.base import Result, Role, Spec, Takes
 from sigfactor.models import Model
 
 HIGHEST_RANK = 256
@@ -96,6 +96,7 @@ class NmfSpec(FitSpec):
             ]
         }
     )
+    takes: ClassVar[dict[Role, Takes]] = {"data": Takes(least=1), "reference": Takes(("nmf",))}
 
     analysis: Literal["nmf"] = Field("nmf", description="The name of the analysis.")
     channel_vaf_floor: float | None = Field(
@@ -181,6 +182,9 @@ class NmfResult(Result):
     baseline_subtracted: bool = Field(
         description="If true, W, H and every VAF and R2 describe the data less each channel's "
         "minimum, which is the array `baseline`."
+    )
+    weights_fixed: bool = Field(
+        description="If true, W is that of the `reference`, and only H was fitted."
     )
     curve: list[NmfCurvePoint] = Field(description="Every rank that was fitted.")
     picks: RankPicks = Field(description="What each rank rule makes of the curve.")

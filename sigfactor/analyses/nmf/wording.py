@@ -19,6 +19,7 @@ _LOSSES = {
     "kl": "the Kullback-Leibler divergence",
     "is": "the Itakura-Saito divergence",
 }
+_FIXED = "The weights W are those of an earlier fit, and only the activations H were fitted."
 BASELINE = "Each channel's minimum was subtracted first."
 VAF = "The variance accounted for (VAF) is 1 minus the squared error over the sum of squares."
 
@@ -29,7 +30,7 @@ def finding(spec: NmfSpec, result: NmfResult) -> str:
     return sentences(
         f"{counted(result.rank, 'component')} {explain} {percent(result.vaf)} of the data{above} "
         f"(VAF; R² {percent(result.r2)}).",
-        why_this_rank(spec, result.picks),
+        _FIXED if result.weights_fixed else why_this_rank(spec, result.picks),
         not result.converged and "The fit had not converged.",
     )
 
@@ -67,6 +68,14 @@ def how_fitted(spec: FitSpec, curve: Sequence[CurvePoint] = ()) -> str:
 
 
 def methods(spec: NmfSpec, result: NmfResult) -> str:
+    if result.weights_fixed:
+        return sentences(
+            "The matrix V (channels by samples) was approximated as V = W H by non-negative least "
+            "squares.",
+            _FIXED,
+            result.baseline_subtracted and "Each channel's baseline was subtracted first.",
+            VAF,
+        )
     return sentences(
         "The matrix V (channels by samples) was factorised as V = W H, with W and H non-negative, "
         f"by minimising {_LOSSES[spec.loss]}.",
