@@ -192,6 +192,18 @@ def test_without_a_full_cycle_the_whole_record_is_used(events):
     assert codes(done) == {"whole_record_used"}
 
 
+def test_two_strikes_too_close_for_a_stride_are_no_cycle():
+    assert only_group(altered(SOURCE, events=[Event(1.0, "HS"), Event(1.4, "HS")])).cycles == 0
+
+
+def test_a_flood_of_events_is_refused():
+    source = altered(
+        walking_emg(seconds=22).recording, events=[Event(i / 500, "x") for i in range(10_500)]
+    )
+
+    assert refusal(synergies, source, segments={"start": "x"}).code == "too_many_cycles"
+
+
 def test_events_outside_the_recording():
     in_ms = [replace(event, time_s=1000 * event.time_s) for event in SOURCE.events]
 

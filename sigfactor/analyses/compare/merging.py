@@ -11,7 +11,7 @@ from scipy.optimize import nnls
 from sigfactor.analyses.compare.spec import Combination, CompareSpec
 from sigfactor.analyses.synergies.matching import pairs_of
 
-_TYPICAL_SHARE = 0.5  # of the controls; what most lack cannot have been lost or split
+_TYPICAL_SHARE = 0.5  # of the controls; what most lack cannot have been split
 _NORMAL_SHARE = 0.2  # what this many controls have is a normal variant
 _ERROR_LEFT = 0.5  # by the sum, of the squared error of the nearest single synergy
 
@@ -22,7 +22,7 @@ def merged(
     """`shares` tells how many of the reference's limbs have each of its synergies."""
     normal = reference * (shares >= _NORMAL_SHARE)
     coefficients, counted = _coefficients(W, normal, spec)
-    return _combinations(W, normal, coefficients * (counted & (shares >= _TYPICAL_SHARE)), spec)
+    return _combinations(W, normal, coefficients * counted, spec)
 
 
 def fractionated(

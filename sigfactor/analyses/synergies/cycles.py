@@ -12,7 +12,10 @@ from sigfactor.analyses.synergies.findings import POINTS, Cut, Exclusion, Fault,
 from sigfactor.analyses.synergies.grouping import Members
 from sigfactor.analyses.synergies.spans import Spans
 from sigfactor.analyses.synergies.spec import SynergiesSpec
+from sigfactor.errors import InputError
 
+_MOST_CYCLES = 10_000
+_MOST_MUSCLE_CYCLES = 200_000
 _FEWEST_TO_JUDGE = 3  # cycles; fewer have no typical one
 _NEIGHBOURS = 9  # cycles that show what is typical, so that a change of pace is no fault
 _PEAK_RATIO = 2.0  # clean walks reach 1.7
@@ -52,6 +55,7 @@ def screen_cycles(
     ]
     if not cycles:
         return Screened(members, [], [], [])
+    _require_size(len(cycles), len(members.rows))
     if spec.remove_bad_cycles and spans.cut == "strides":
         cycles = _with_odd_strides(cycles, trials)
     faults = _muscle_faults(members.rows, cycles, trials, spans.cut, spec)
@@ -89,7 +93,9 @@ def screen_cycles(
                 muscles=[members.muscles[i] for i in shown.get(reason, [])[:5]],
             )
         )
-    if not kept:
+    # Part of one stride looks simpler than the whole.
+    too_brief = spans.cut == "strides" and sum(c.length_s for c in kept) < spec.min_duration_s
+    if not kept or too_brief:
         return Screened(members, [], left_out, [])
     return Screened(members.only(np.flatnonzero(sound).tolist()), kept, left_out, excluded)
 
@@ -120,6 +126,15 @@ def values_at(values: np.ndarray, clock: np.ndarray, times: np.ndarray) -> np.nd
 def clock_of(trial: Envelopes, cut: Cut) -> np.ndarray:
     by_row = cut == "rows" or trial.times_s is None
     return np.arange(trial.values.shape[1], dtype=float) if by_row else np.asarray(trial.times_s)
+
+
+def _require_size(cycles: int, muscles: int) -> None:
+    if cycles > (most := min(_MOST_CYCLES, _MOST_MUSCLE_CYCLES // muscles)):
+        raise InputError(
+            "too_many_cycles",
+            f"There are {cycles} cycles, and a group of {muscles} muscles takes {most} at most. "
+            "Check the events, choose a part with start_s and end_s, or set cycles to none.",
+        )
 
 
 def _columns(trial: Envelopes, bounds_s: tuple[float, ...], cut: Cut) -> slice:

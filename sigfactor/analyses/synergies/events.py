@@ -95,6 +95,9 @@ def repetitions(marks: Sequence[Mark], side: Side | None, segments: Segments) ->
             if np.isfinite(following):
                 spans.append(Span((start, following), "missing_event"))
             continue
+        if end - start > 2 * (following - start):  # its duration covers most of the next
+            spans.append(Span((start, following), "irregular"))
+            continue
         bounds = [start]
         for times in phases:
             bounds += _between(times, bounds[-1], end)[:1]
