@@ -16,6 +16,7 @@ _STARTS = 4
 _SWEEPS = 30
 _TOL = 1e-4
 _MOST_TRIALS = 32
+_LEAST_NOISE = 0.1  # at rest, over its mean
 _TIE = 1e-9
 
 
@@ -55,19 +56,30 @@ def against_nulls(
     data = small.V.compress(small.inside, axis=2)
     case, unshifted, shifted = fit(data)
     noise = residual_of(case, unshifted.factors).compress(small.inside, axis=2)
+    fitted = data - noise
+    spread = _noise_spread(fitted, noise)
 
     def independent(draw: int) -> float:
         return fit(_rolled(data, [settings.seed, 0, draw]))[2].vaf
 
     def synchronous(draw: int) -> float:
-        values = np.maximum(data - noise + _rolled(noise, [settings.seed, 1, draw]), 0)
-        _, before, after = fit(values)
+        moved = spread * _rolled(noise / spread, [settings.seed, 1, draw])
+        _, before, after = fit(np.maximum(fitted + moved, 0))
         return after.vaf - before.vaf
 
     return NullTests(
         _sequential(shifted.vaf, independent, count, level),
         _sequential(shifted.vaf - unshifted.vaf, synchronous, count, level),
     )
+
+
+def _noise_spread(fitted: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """EMG's noise grows with the signal. Rolled off the bursts, it would seem to shift nothing."""
+    seen = ~np.isnan(fitted)
+    level, size = fitted[seen], np.abs(noise[seen])
+    slope = max((level - level.mean()) @ size, 0) / (level.var() * len(level) + _TIE)
+    at_rest = max(size.mean() - slope * level.mean(), _LEAST_NOISE * size.mean(), _TIE)
+    return np.asarray(at_rest + slope * np.nan_to_num(fitted).clip(0))
 
 
 def _rolled(values: np.ndarray, seed: list[int]) -> np.ndarray:
