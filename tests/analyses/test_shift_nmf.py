@@ -115,6 +115,14 @@ def test_shifts_are_not_claimed_where_there_are_none(model, trials, verdict):
     assert (result.shifts_needed, result.verdict) == (False, verdict)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_grows_with_the_bursts_is_not_taken_for_jitter(seed):
+    drive = jittered_trials(largest=0, noise=0, seed=seed).trials + 0.03
+    raw = drive * gaussian_filter1d(np.random.default_rng(seed).normal(size=drive.shape), 1.5)
+    result = fit(*gaussian_filter1d(np.abs(raw), 25), model="trial", rank=3).result
+    assert result.shifts_needed is False
+
+
 def test_a_tight_window_warns_and_auto_widens_it():
     planted = delayed_muscles(largest=90)
 

@@ -20,7 +20,7 @@ from sigfactor.threads import parallel_map
 
 _FIRST_ROUND = 4  # sweeps
 _LOOSE_SWEEPS = 8
-_FINALISTS = 2
+_FINALISTS = 4
 _CLOSE = 1.05  # times the leader's objective
 _THREAD_ENTRIES = 2**15  # of V, from which a round of sweeps repays another thread
 
