@@ -50,7 +50,8 @@ class Machine:
 
     @cached_property
     def turns(self) -> np.ndarray:
-        return np.cumsum(self.profile(self.times_s / self.seconds)) * self.shaft_hz / self.rate_hz
+        speeds = self.shaft_hz * self.profile(self.times_s / self.seconds)
+        return np.cumsum(speeds / self.rate_hz)
 
     @cached_property
     def _rng(self) -> np.random.Generator:
@@ -89,7 +90,7 @@ class Machine:
         return self._strike(at.ravel(), size, ring_hz)
 
     def tachometer(self, pulses_per_turn: int = 1) -> np.ndarray:
-        return 5.0 * (self.turns * pulses_per_turn % 1 < 0.1) + self.noise(0.05)
+        return np.asarray(5.0 * (self.turns * pulses_per_turn % 1 < 0.1) + self.noise(0.05))
 
     def strays(self, count: int, size: float, ring_hz: float) -> np.ndarray:
         return self._strike(self._rng.uniform(0, self.turns[-1], count), size, ring_hz, 0.01)

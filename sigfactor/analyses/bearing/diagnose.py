@@ -6,14 +6,14 @@ import numpy as np
 
 from sigfactor.analyses.bearing import traces
 from sigfactor.analyses.bearing.examine import USUAL_SHAFT_HZ, Findings, examine, top_hz
-from sigfactor.analyses.bearing.report import Evidence, NmfBand, PartScore, Repetition, Verdict
-from sigfactor.analyses.bearing.scoring import SLIP, SUSPECT, Comb
+from sigfactor.analyses.bearing.report import Evidence, PartScore, Repetition, Verdict
+from sigfactor.analyses.bearing.scoring import SLIP, Comb, likeliest
 from sigfactor.analyses.bearing.sensors import Sensor, rounded
-from sigfactor.analyses.bearing.spec import BearingSpec
+from sigfactor.analyses.bearing.spec import BearingSpec, Method
 from sigfactor.analyses.bearing.speed import FEWEST_TO_LOOK, Shaft
 from sigfactor.analyses.bearing.stretch import Stretch
 from sigfactor.analyses.bearing.verdict import evidence_of, judge
-from sigfactor.analyses.bearing.views import Factors, factorise, look
+from sigfactor.analyses.bearing.views import Scope, Views
 from sigfactor.analyses.bearing.visibility import STOPPED, is_silent, too_narrow, too_short
 from sigfactor.dsp.vibration.envelopes import Carrier
 
@@ -26,46 +26,24 @@ class Diagnosis:
     scores: list[PartScore] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     repetitions: list[Repetition] = field(default_factory=list)
-    bands: list[NmfBand] = field(default_factory=list)
+    scope: Scope | None = None  # of the shaft that gave the first evidence
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def diagnose(
     sensor: Sensor, carrier: Carrier, stretch: Stretch, shaft: Shaft | None, spec: BearingSpec
 ) -> Diagnosis:
-    x = sensor.x[stretch.samples]
-    rate_hz, targets = len(x) / carrier.seconds, spec.targets()
+    x, targets = sensor.x[stretch.samples], spec.targets()
     fatal = stretch.obstacle or (shaft.obstacle if shaft else None)
     known = None if fatal else shaft
-    groups = {t.ratio: [u for u in targets if u.ratio == t.ratio] for t in targets if known}
-    speeds = {ratio: known and known.hz * ratio for ratio in groups or [1.0]}
-    tops = {
-        ratio: top_hz(hz, groups.get(ratio, []))
-        for ratio, hz in speeds.items()
-        if len(x) >= _FEWEST_SAMPLES and _can_show(carrier, hz or USUAL_SHAFT_HZ, bool(groups))
-    }
-
-    factors = None
-    if tops and spec.method in ("default", "nmf"):
-        factors = factorise(x, rate_hz, max(tops.values()))
-    findings = [
-        examine(
-            look(
-                x,
-                carrier,
-                factors,
-                spec.method,
-                top_hz=top,
-                floor_hz=speeds[ratio] or USUAL_SHAFT_HZ,
-                angle=known.angle if known else None,
-            ),
-            known,
-            ratio,
-            groups.get(ratio, []),
-            spec,
-        )
-        for ratio, top in tops.items()
-    ]
+    findings, scopes = [], []
+    for ratio in sorted({target.ratio for target in targets if known}) or [1.0]:
+        parts = [target for target in targets if known and target.ratio == ratio]
+        hz = known.hz * ratio if known else USUAL_SHAFT_HZ
+        fewest = FEWEST_TO_LOOK if parts else 1
+        if len(x) >= _FEWEST_SAMPLES and fewest / carrier.seconds <= hz < carrier.nyquist_hz / 4:
+            scopes.append(Scope(carrier, top_hz(hz, parts), hz, known.angle if known else None))
+            findings.append(examine(_look(x, scopes[-1], spec.method), known, ratio, parts, spec))
     _drop_other_shafts_faults(findings)
 
     verdict = None
@@ -74,57 +52,20 @@ def diagnose(
             too_short(carrier.seconds, known, targets) or too_narrow(carrier, known, targets)
         )
         repeats = any(f.repetitions or f.faults or f.suspects for f in findings)
-        if shaft and not (limit or repeats) and is_silent(carrier, shaft, spec.mains_hz):
-            fatal = fatal if fatal and fatal.reason == "stopped" else STOPPED
+        if (
+            shaft
+            and shaft.hz
+            and not (limit or repeats)
+            and is_silent(carrier, shaft, spec.mains_hz)
+        ):
+            fatal = STOPPED
         verdict = judge(sensor.name, findings, fatal, limit)
-    return _summarise(sensor, stretch, rate_hz, known, factors, findings, verdict)
-
-
-def _can_show(carrier: Carrier, shaft_hz: float, has_parts: bool) -> bool:
-    fewest = FEWEST_TO_LOOK if has_parts else 1
-    return shaft_hz * carrier.seconds >= fewest and 4 * shaft_hz < carrier.nyquist_hz
-
-
-def _drop_other_shafts_faults(findings: list[Findings]) -> None:
-    """A rate that fits parts on two shafts is one fault, of the part that it fits best."""
-    claimed: list[Comb] = []
-    for shaft in sorted(findings, key=lambda f: -max((c.score for c in f.faults), default=0)):
-        shaft.faults[:] = [
-            found
-            for found in shaft.faults
-            if all(abs(found.hz / other.hz - 1) > SLIP / 4 for other in claimed)
-        ]
-        claimed += shaft.faults
-
-
-def _summarise(
-    sensor: Sensor,
-    stretch: Stretch,
-    rate_hz: float,
-    shaft: Shaft | None,
-    factors: Factors | None,
-    findings: list[Findings],
-    verdict: Verdict | None,
-) -> Diagnosis:
     if not findings:
         return Diagnosis(verdict)
-    grade = verdict.grade if verdict else None
-    shown = [(f, found) for f in findings for found in f.faults if not f.misplaced]
-    if grade == "suspect":
-        shown = [(f, found) for f in findings for found in f.suspects[:1]]
-    # The verdict's own comes first.
-    shown.sort(key=lambda pair: not verdict or round(pair[1].score, 3) != verdict.score)
 
-    rates: list[tuple[Findings, Comb]] = []
-    left = [(f, found) for f in findings for found in f.repetitions if found.score >= SUSPECT]
-    for pair in sorted(left, key=lambda pair: -pair[1].score):
-        if all(abs(pair[1].hz / other.hz - 1) > SLIP for _, other in (*shown, *rates)):
-            rates.append(pair)
-
+    shown = _shown(findings, verdict)
+    rates = _other_rates(findings, shown)
     source, main = (*shown, *rates, (findings[0], None))[0]
-    arrays = traces.envelopes(source, main.band if main else 0)
-    if factors:
-        arrays |= traces.factors(factors, rate_hz, stretch.start_s)
     return Diagnosis(
         verdict,
         scores=[
@@ -137,29 +78,49 @@ def _summarise(
         repetitions=[
             Repetition(
                 hz=rounded(found.hz),
-                order=rounded(found.hz / shaft.hz) if shaft else None,
+                order=rounded(found.hz / known.hz) if known else None,
                 score=round(found.score, 3),
                 channel=sensor.name,
                 band=f.views.bands[found.band],
             )
             for f, found in rates
         ],
-        bands=_nmf_bands(factors, rate_hz, source, main) if factors else [],
-        arrays=arrays,
+        scope=next(scope for scope, f in zip(scopes, findings, strict=True) if f is source),
+        arrays=traces.envelope(source, main.band if main else 0),
     )
 
 
-def _nmf_bands(
-    factors: Factors, rate_hz: float, source: Findings, main: Comb | None
-) -> list[NmfBand]:
-    first = len(source.views.bands) - len(factors.edges)
-    strengths = source.spectra.strengths(main.hz) if main else None
-    return [
-        NmfBand(
-            low_hz=band.low_hz,
-            high_hz=band.high_hz,
-            peak_hz=rounded(factors.W[:, k].argmax() / (len(factors.W) - 1) * rate_hz / 2),
-            strength=None if strengths is None else round(float(strengths[first + k]), 2),
-        )
-        for k, band in enumerate(source.views.bands[first:])
-    ]
+def _look(x: np.ndarray, scope: Scope, method: Method) -> Views:
+    if method == "default":
+        return scope.grid_views()
+    if method == "nmf":
+        return scope.nmf_views(scope.factorise(x))
+    return scope.picked_view(x, method)
+
+
+def _drop_other_shafts_faults(findings: list[Findings]) -> None:
+    """A rate that fits parts on two shafts is one fault, of the part that it fits best."""
+    every = [found for shaft in findings for found in shaft.faults]
+    for shaft in findings:
+        shaft.faults[:] = [c for c in shaft.faults if likeliest(c, every).target is c.target]
+
+
+def _shown(findings: list[Findings], verdict: Verdict | None) -> list[tuple[Findings, Comb]]:
+    """The combs behind a verdict, its own first."""
+    if not verdict or verdict.grade not in ("fault", "suspect"):
+        return []
+    if verdict.grade == "suspect":
+        return [(f, c) for f in findings for c in f.suspects if round(c.score, 3) == verdict.score]
+    faults = [(f, found) for f in findings for found in f.faults if not f.misplaced]
+    return sorted(faults, key=lambda pair: round(pair[1].score, 3) != verdict.score)
+
+
+def _other_rates(
+    findings: list[Findings], shown: list[tuple[Findings, Comb]]
+) -> list[tuple[Findings, Comb]]:
+    rates: list[tuple[Findings, Comb]] = []
+    left = [(f, found) for f in findings for found in f.repetitions]
+    for pair in sorted(left, key=lambda pair: -pair[1].score):
+        if all(abs(pair[1].hz / other.hz - 1) > SLIP for _, other in (*shown, *rates)):
+            rates.append(pair)
+    return rates

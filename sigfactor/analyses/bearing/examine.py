@@ -8,6 +8,7 @@ import numpy as np
 
 from sigfactor.analyses.bearing.bursts import find_bursts
 from sigfactor.analyses.bearing.kinematics import Target
+from sigfactor.analyses.bearing.report import Reason
 from sigfactor.analyses.bearing.scoring import (
     FAULT,
     NOISE,
@@ -17,11 +18,12 @@ from sigfactor.analyses.bearing.scoring import (
     Spectra,
     harmonics_of,
     hum_of,
+    likeliest,
     locate,
     resolution,
 )
 from sigfactor.analyses.bearing.spec import BearingSpec
-from sigfactor.analyses.bearing.speed import Shaft
+from sigfactor.analyses.bearing.speed import CONFIRMS, Shaft
 from sigfactor.analyses.bearing.views import Views
 from sigfactor.dsp.vibration.lines import HARMONICS, Lines, line_spectra, near_multiples
 
@@ -32,6 +34,7 @@ _MOST_FAULTS = 3
 _FURTHER_FAULT = 1.7  # taking out the first fault also takes out many of the next one's rivals
 _MOST_REPETITIONS = 3
 _FEWEST_CYCLES = 8
+_SMEAR = 0.025
 _MOTOR_SLIP = 0.04
 _DRIVE_SUPPORT = 5.0
 
@@ -64,13 +67,16 @@ def examine(
     hum = None
     if shaft and targets:
         hum = hum_of(lines.replaced(known, 1), spec.mains_hz, shaft.spread)
-    spectra = Spectra.of(lines, known, hum, shaft_hz, resolution(lines, scale_hz), rival_range)
+
+    def masked(mask: np.ndarray, hum: np.ndarray | None) -> Spectra:
+        return Spectra.of(lines, mask, hum, shaft_hz, resolution(lines, scale_hz), rival_range)
 
     @cache
     def bare() -> Spectra:
         """With the shaft's harmonics left in."""
-        return Spectra.of(lines, ignored, hum, shaft_hz, spectra.resolution_hz, rival_range)
+        return masked(ignored, hum_of(lines, spec.mains_hz, shaft.spread if shaft else 0))
 
+    spectra = masked(known, hum)
     scores: list[Comb] = []
     faults: list[Comb] = []
     suspects: list[Comb] = []
@@ -81,21 +87,21 @@ def examine(
         faults, rest = _faults(spectra, scores, bursts, shaft)
         if not faults:
             suspects = [found for found in (*scores, *bursts) if _is_suspect(found)]
-            suspects += _under_hum(spectra, targets) if hum is not None else []
-            suspects += _under_shaft(bare, targets)
+            suspects += _under_hum(masked(known, None), targets) if hum is not None else []
+            suspects += _under_shaft(bare, targets, shaft)
             suspects.sort(key=lambda found: -found.score)
-        if shaft.doubt > SLIP and faults:
-            misplaced = _misnamed(faults[0], targets, shaft)
+        if faults:
+            misplaced = faults[0] if _is_misnamed(faults[0], targets, shaft) else None
         elif shaft.doubt > SLIP:
             misplaced = _misplaced(bare(), targets, shaft)
         scores = [
-            max((c for c in (*scores, *bursts) if c.target is t), key=_merit) for t in targets
+            max((c for c in (*scores, *bursts) if c.target is t), key=_score) for t in targets
         ]
     highest_hz = 1.3 * scale_hz * _highest_order(targets)
     repetitions = _repetitions(rest, shaft, highest_hz)
     for found in scores if shaft and not faults else ():
         # A clear comb at a part's rate is not unexplained, though it lacks that part's sidebands.
-        same = [r for r in repetitions if r.score >= FAULT and abs(r.hz / found.hz - 1) < SLIP / 4]
+        same = [r for r in repetitions if r.score >= FAULT and r.shares_rate(found)]
         if same and not found.doubt:
             repetitions.remove(same[0])
             suspects += [] if found in suspects else [found]
@@ -118,15 +124,14 @@ def _ignored(lines: Lines, shaft: Shaft | None, spec: BearingSpec) -> np.ndarray
 
 def _shaft_lines(lines: Lines, shaft: Shaft | None, spec: BearingSpec) -> np.ndarray:
     known = np.zeros(lines.values.shape[1], bool)
-    for ratio in {1.0, *(bearing.ratio for bearing in spec.bearings or ())} if shaft else ():
-        assert shaft
-        known |= harmonics_of(lines, ratio * shaft.hz)
+    if shaft:
+        for ratio in {1.0, *(bearing.ratio for bearing in spec.bearings or ())}:
+            known |= harmonics_of(lines, ratio * shaft.hz)
     return known
 
 
-def _merit(found: Comb) -> float:
-    """Between parts of nearly one rate, the sidebands decide."""
-    return found.score + 0.1 * (found.sidebands - NOISE)
+def _score(found: Comb) -> float:
+    return found.score
 
 
 def _is_suspect(found: Comb) -> bool:
@@ -153,7 +158,7 @@ def _faults(
         candidates = rolling or broad or ([] if faults else sharp)
         if not candidates:
             break
-        best = max(candidates, key=_merit)
+        best = likeliest(max(candidates, key=_score), scores)
         faults.append(best)
         assert best.target
         assert spectra.shaft_hz
@@ -171,19 +176,28 @@ def _faults(
 def _bursts(
     views: Views, known: np.ndarray, shaft: Shaft, targets: Sequence[Target], spec: BearingSpec
 ) -> list[Comb]:
-    found = []
-    steady_hz = [2 * hz for hz in spec.mains_hz] + spec.ignore_hz
-    steady_hz += [order * shaft.hz for order in spec.ignore_orders]
-    seconds = 0.5 / views.lines.step_hz
+    """Any comb that smears gives humps too, so those at another known rate are in doubt."""
+    ignored = [*spec.ignore_hz, *(order * shaft.hz for order in spec.ignore_orders)]
+    bursts = []
     for target in targets:
-        if target.type == "ball" and views.envelopes is not None:
-            shaft_hz = shaft.hz * target.ratio
-            ball_hz = target.order * shaft_hz
-            wide = line_spectra(views.envelopes, seconds, 4 * ball_hz, ball_hz)
-            points = min(wide.values.shape[1], len(known))
-            wide = Lines(wide.values[:, :points], wide.step_hz).replaced(known[:points], NOISE)
-            found.append(find_bursts(wide, target, shaft_hz, steady_hz))
-    return [burst for burst in found if burst]
+        if target.type != "ball" or views.envelopes is None:
+            continue
+        shaft_hz = shaft.hz * target.ratio
+        ball_hz = target.order * shaft_hz
+        wide = line_spectra(views.envelopes, 0.5 / views.lines.step_hz, 4 * ball_hz, ball_hz)
+        points = min(wide.values.shape[1], len(known))
+        wide = Lines(wide.values[:, :points], wide.step_hz).replaced(known[:points], NOISE)
+        found = find_bursts(wide, target, shaft_hz)
+        if not found or any(abs(found.hz / hz - 1) < _SMEAR for hz in ignored):
+            continue
+        rates: list[tuple[float, Reason]] = [
+            (max(1, round(found.hz / shaft_hz)) * shaft_hz, "fault_or_shaft"),
+            *((t.order * shaft_hz, "weak_evidence") for t in targets if t.type != "ball"),
+            *((2 * hz, "fault_or_mains") for hz in spec.mains_hz if shaft.spread),
+        ]
+        doubts = (doubt for hz, doubt in rates if abs(found.hz / hz - 1) < _SMEAR)
+        bursts.append(replace(found, doubt=next(doubts, None)))
+    return bursts
 
 
 def _unless_drive(found: Comb, shaft: Shaft) -> Comb:
@@ -196,22 +210,25 @@ def _unless_drive(found: Comb, shaft: Shaft) -> Comb:
     evidence = shaft.evidence.without(harmonics_of(shaft.evidence.direct, shaft.hz))
     for multiple in range(2, 7):
         order = found.hz / multiple / shaft.hz
-        poles = 2 * int(order / 2)
-        if poles and order / poles <= 1 + _MOTOR_SLIP:
+        poles = 2 * round(order / 2)
+        # Below 1 where it was the field's lines that gave the shaft's speed.
+        if poles and 1 - SLIP <= order / poles <= 1 + _MOTOR_SLIP:
             rates = found.hz / multiple * np.linspace(0.999, 1.001, 9)
             if evidence.support(rates).max() >= _DRIVE_SUPPORT:
                 return replace(found, doubt="fault_or_drive")
     return found
 
 
-def _under_hum(spectra: Spectra, targets: Sequence[Target]) -> list[Comb]:
-    unmasked = (spectra.with_hum().score(target) for target in targets)
+def _under_hum(humming: Spectra, targets: Sequence[Target]) -> list[Comb]:
+    unmasked = (humming.score(target) for target in targets)
     return [replace(found, doubt="fault_or_mains") for found in unmasked if found.is_fault]
 
 
-def _under_shaft(bare: Callable[[], Spectra], targets: Sequence[Target]) -> list[Comb]:
+def _under_shaft(
+    bare: Callable[[], Spectra], targets: Sequence[Target], shaft: Shaft
+) -> list[Comb]:
     """Combs that the shaft's mask hides, where the harmonics between them are far weaker."""
-    unmasked = (bare().score(target) for target in targets if is_near_whole(target))
+    unmasked = (_unless_drive(bare().score(t), shaft) for t in targets if is_near_whole(t))
     return [replace(found, doubt="fault_or_shaft") for found in unmasked if found.is_fault]
 
 
@@ -219,13 +236,23 @@ def is_near_whole(target: Target) -> bool:
     return target.order > 1.5 and abs(target.order / round(target.order) - 1) < SLIP
 
 
-def _misnamed(fault: Comb, targets: Sequence[Target], shaft: Shaft) -> Comb | None:
-    """A moving part with no sidebands may be the fixed race, at a speed that nothing rules out."""
+def _is_misnamed(fault: Comb, targets: Sequence[Target], shaft: Shaft) -> bool:
+    """Whether the comb is another part's, at a speed that the signal supports or cannot exclude."""
     part = fault.target
-    if not part or not part.modulation or fault.sidebands >= SUSPECT or fault.pattern == "bursts":
-        return None
-    fixed = [t for t in targets if t.bearing == part.bearing and not t.modulation]
-    return fault if any(_offset(fault, t, shaft) < shaft.doubt for t in fixed) else None
+    assert part
+    others = [t for t in targets if t.bearing == part.bearing and t is not part and t.order > 1]
+    if shaft.evidence and not shaft.agreed and part.type != "cage":
+        near = np.linspace(1 - SLIP, 1 + SLIP, 201)
+        own = shaft.evidence.support(shaft.hz * near).max()
+        for other in others:
+            implied_hz = fault.hz / other.order / other.ratio
+            elsewhere = shaft.evidence.support(implied_hz * near).max()
+            if abs(implied_hz / shaft.hz - 1) > 2 * SLIP and elsewhere >= max(CONFIRMS, 0.8 * own):
+                return True
+    # A moving part with no sidebands may be the fixed race.
+    unproven = part.modulation and fault.sidebands < SUSPECT and fault.pattern == "comb"
+    fixed = [other for other in others if not other.modulation]
+    return bool(unproven) and any(_offset(fault, t, shaft) < shaft.doubt for t in fixed)
 
 
 def _misplaced(bare: Spectra, targets: Sequence[Target], shaft: Shaft) -> Comb | None:
@@ -238,7 +265,7 @@ def _misplaced(bare: Spectra, targets: Sequence[Target], shaft: Shaft) -> Comb |
         if found.score >= (FAULT + SUSPECT) / 2
         if all(_offset(found, other, shaft) > SLIP for other in targets)
     ]
-    return max(wide, key=_merit, default=None)
+    return max(wide, key=_score, default=None)
 
 
 def _offset(found: Comb, target: Target, shaft: Shaft) -> float:

@@ -4,7 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from sigfactor.models import Model
 
@@ -23,6 +29,16 @@ class Orders(Model):
     ftf: float | None = Field(
         None, ge=0.2, le=0.8, description="The cage. Above 0.5 if the outer ring turns."
     )
+
+    @field_validator("bpfo", "bpfi", "bsf", "ftf", mode="wrap")
+    @classmethod
+    def _are_not_hertz(cls, given: object, check: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return check(given)
+        except ValidationError as error:
+            if error.errors()[0]["type"] != "less_than_equal":
+                raise
+            raise ValueError("is too high: orders are multiples of shaft speed, not Hz") from error
 
     @model_validator(mode="after")
     def _could_be_a_bearing(self) -> Self:

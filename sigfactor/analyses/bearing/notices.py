@@ -37,12 +37,12 @@ def cautions(
             f"These fault rates lie within 2% of a harmonic of their shaft, which can hide a "
             f"faint fault: {listing(near)}. Some 150 revolutions at a steady speed part them.",
         )
-    for found in evidence if shaft else ():
-        assert shaft
+    for found in evidence:
         others = [
             _named(t.type, t.bearing)
             for t in targets
-            if (t.bearing, t.type) != (found.bearing, found.type)
+            if shaft
+            and (t.bearing, t.type) != (found.bearing, found.type)
             and abs(found.hz / (t.order * t.ratio * shaft.hz) - 1) < SLIP
         ]
         if others and found.grade == "fault":

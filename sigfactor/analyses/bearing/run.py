@@ -7,11 +7,12 @@ import numpy as np
 from sigfactor.analyses.bearing import traces
 from sigfactor.analyses.bearing.diagnose import Diagnosis, diagnose
 from sigfactor.analyses.bearing.notices import cautions
-from sigfactor.analyses.bearing.report import ChannelReport, Evidence, Levels, Speed
-from sigfactor.analyses.bearing.sensors import measure, rounded, take_snapshot
+from sigfactor.analyses.bearing.report import ChannelReport, Evidence, Levels, NmfBand, Speed
+from sigfactor.analyses.bearing.scoring import strengths
+from sigfactor.analyses.bearing.sensors import Sensor, measure, rounded, take_snapshot
 from sigfactor.analyses.bearing.spec import BearingResult, BearingSpec
 from sigfactor.analyses.bearing.speed import Shaft, settle_speed
-from sigfactor.analyses.bearing.stretch import choose_stretch
+from sigfactor.analyses.bearing.stretch import Stretch, choose_stretch
 from sigfactor.analyses.bearing.trend import compare
 from sigfactor.analyses.bearing.verdict import SEVERITY
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
@@ -32,7 +33,8 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
     shaft = None if stretch.obstacle else settle_speed(carriers, spec, stretch.turns)
     shaft_hz = rounded(shaft.hz) if shaft else None
 
-    diagnoses, channels = [], []
+    diagnoses: list[Diagnosis] = []
+    channels: list[ChannelReport] = []
     for sensor, carrier in zip(sensors, carriers, strict=True):
         progress((len(channels) + 0.3) / (len(sensors) + 0.3))
         found = diagnose(sensor, carrier, stretch, shaft, spec)
@@ -45,6 +47,8 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
         )
     worst = max(range(len(sensors)), key=lambda i: _gravity(diagnoses[i]))
 
+    bands, band_arrays = _nmf_bands(sensors[worst], diagnoses[worst], stretch, rate_hz, spec)
+
     result = BearingResult(
         verdict=diagnoses[worst].verdict,
         shaft_hz=shaft_hz,
@@ -53,7 +57,7 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
         levels=channels[worst].levels,
         evidence=_evidence(diagnoses[worst], diagnoses),
         repetitions=diagnoses[worst].repetitions,
-        bands=diagnoses[worst].bands,
+        bands=bands,
         channels=channels,
         trend=None,
         rate_hz=rate_hz,
@@ -70,6 +74,7 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
         **traces.spectrum(carriers[worst], sensors[worst].rms),
         **(traces.speed(shaft, stretch.start_s, stretch.seconds) if shaft else {}),
         **diagnoses[worst].arrays,
+        **band_arrays,
     }
     return Outcome(result, arrays, {"channels": _table(channels)}, notices)
 
@@ -78,6 +83,29 @@ def _gravity(found: Diagnosis) -> tuple[int, float]:
     if not found.verdict:
         return 0, max((rate.score for rate in found.repetitions), default=0)
     return SEVERITY[found.verdict.grade], found.verdict.score or 0
+
+
+def _nmf_bands(
+    sensor: Sensor, found: Diagnosis, stretch: Stretch, rate_hz: float, spec: BearingSpec
+) -> tuple[list[NmfBand], dict[str, np.ndarray]]:
+    """The spectrogram's own bands, which show where the finding rings."""
+    if not found.scope or spec.method not in ("default", "nmf"):
+        return [], {}
+    factors = found.scope.factorise(sensor.x[stretch.samples])
+    views = found.scope.nmf_views(factors)
+    rates = [e.hz for e in found.evidence] + [r.hz for r in found.repetitions]
+    shown = strengths(views.lines, rates[0], found.scope.floor_hz) if rates else None
+    peaks_hz = factors.W.argmax(axis=0) / (len(factors.W) - 1) * rate_hz / 2
+    bands = [
+        NmfBand(
+            low_hz=band.low_hz,
+            high_hz=band.high_hz,
+            peak_hz=rounded(peaks_hz[k]),
+            strength=None if shown is None else round(float(shown[k]), 2),
+        )
+        for k, band in enumerate(views.bands)
+    ]
+    return bands, traces.factors(factors, views, rate_hz, stretch.start_s)
 
 
 def _speed(shaft: Shaft, spec: BearingSpec, seconds: float) -> Speed:

@@ -21,6 +21,7 @@ _RIVAL_WEIGHT = 0.5
 _TONES_ALLOWANCE = 0.5  # how far the score may pass that of the whitened witness alone
 _HUM_STRENGTH = 1.5
 _MASKED_HARMONICS = 64
+_SHORTLIST = 16  # bands whose rivals are worth finding
 _ALIKE = 0.75
 _DIVISORS = (2, 3, 5, 7, 11, 13)
 
@@ -35,10 +36,14 @@ class Comb:
     target: Target | None = None
     doubt: Reason | None = None  # why it is no fault, whatever its score
     pattern: Literal["comb", "bursts"] = "comb"
+    slip: float = 0.0  # from the target's rate, as a share of it
 
     @property
     def is_fault(self) -> bool:
         return self.score >= FAULT and self.doubt is None
+
+    def shares_rate(self, other: "Comb") -> bool:
+        return self.pattern == other.pattern and abs(self.hz / other.hz - 1) < SLIP / 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +70,11 @@ class Spectra:
         fine = lines.replaced(known, 1)
         evidence = rivals = fine.smoothed(1.5 * resolution_hz).log1p()
         if hum is not None:
-            fine = fine.replaced(hum, 1)
-            evidence = fine.smoothed(1.5 * resolution_hz).log1p()
+            fine, humming = fine.replaced(hum, 1), hum.any(axis=1)
+            evidence = Lines(rivals.values.copy(), rivals.step_hz)
+            quiet = fine.take(humming).smoothed(1.5 * resolution_hz).log1p()
+            evidence.values[humming] = quiet.values
         return cls(fine, evidence, rivals, shaft_hz, resolution_hz, rival_range_hz)
-
-    def with_hum(self) -> Self:
-        return replace(self, evidence=self.rivals)
 
     def without(self, hz: float, spacings_hz: Sequence[float]) -> Self:
         """With a comb that is accounted for, and its sidebands, taken out."""
@@ -84,45 +88,47 @@ class Spectra:
         assert self.shaft_hz
         hz = target.order * self.shaft_hz
         found = self.search(hz / (1 + reach), hz * (1 + reach), target)
-        margin = reach * hz + self.fine.step_hz / HARMONICS
-        if found.doubt is None and abs(found.hz - hz) > margin:
+        found = replace(found, slip=found.hz / hz - 1)
+        if not found.doubt and abs(found.slip) > reach + self.fine.step_hz / HARMONICS / hz:
             return replace(found, doubt="unexplained_repetition")
         return found
 
     def search(self, low_hz: float, high_hz: float, target: Target | None = None) -> Comb:
         """The best comb of any band, less half of the best comb there that it does not explain."""
         rates = rates_between(self.evidence, low_hz, high_hz)
-        strengths = comb(self.evidence, rates)
-        best = np.tile(_paired(strengths).argmax(axis=1), 2)
-        hz, strength = rates[best], strengths[np.arange(len(best)), best]
+        strengths = _paired(comb(self.evidence, rates))
+        bands = np.argsort(-strengths.max(axis=1), kind="stable")[:_SHORTLIST]
+        rows = np.append(bands, bands + len(strengths))
+        evidence = self.evidence.take(rows)
+        hz = np.tile(rates[strengths[bands].argmax(axis=1)], 2)
+        merit = strength = _own_combs(evidence, hz, 0)
 
         spacing = (self.shaft_hz or 0) * (target.modulation or 0) if target else 0
         sidebands = np.full_like(strength, NOISE)
-        merit = strength
         if spacing:
-            sidebands = (self._shifted(hz, spacing) + self._shifted(hz, -spacing)) / 2
+            sidebands = (_own_combs(evidence, hz, spacing) + _own_combs(evidence, hz, -spacing)) / 2
         if target and target.modulation == 1:
             # Damage on the turning ring passes through the load once a turn. A wavy race gives
             # the same rate without those sidebands.
             merit = (strength + np.minimum(strength, 1.25 * sidebands)) / 2
 
         # Ball-pass lines are harmonics of the cage, so a cage must outscore its own family.
-        others = self.rivals
+        others = self.rivals.take(rows)
         if not target or target.type != "cage":
             steps = range(-2, 3) if spacing else range(-1, 2)
             offsets = [k * (spacing or self.shaft_hz or 0) for k in steps]
             others = others.replaced(self._family(hz, offsets), NOISE)
         anywhere = np.arange(*self.rival_range_hz, self.evidence.step_hz / 3)
         scores = merit - _RIVAL_WEIGHT * comb(others, anywhere).max(axis=1)
-        agreed = np.minimum(_paired(scores), scores[len(scores) // 2 :] + _TONES_ALLOWANCE)
+        agreed = np.minimum(_paired(scores), scores[len(bands) :] + _TONES_ALLOWANCE)
 
-        band = int(agreed.argmax())
+        best = int(agreed.argmax())
         found = Comb(
-            self._refined(float(hz[band]), band),
-            band,
-            float(agreed[band]),
-            float(_paired(strength)[band]),
-            float(_paired(sidebands)[band]),
+            self._refined(float(hz[best]), int(bands[best])),
+            int(bands[best]),
+            float(agreed[best]),
+            float(_paired(strength)[best]),
+            float(_paired(sidebands)[best]),
             target,
         )
         return replace(found, doubt=self._doubt(found))
@@ -138,10 +144,6 @@ class Spectra:
                 return found.hz / parts
         return None
 
-    def strengths(self, hz: float) -> np.ndarray:
-        """Of the comb at `hz` in each band."""
-        return _paired(comb(self.evidence, np.array([hz])))[:, 0]
-
     def witnesses(self, lines: Lines, band: int) -> Lines:
         return lines.take([band, band + len(lines.values) // 2])
 
@@ -156,18 +158,11 @@ class Spectra:
         return "unexplained_repetition" if self.slower_rate(found) else None
 
     def _typical(self, found: Comb, shift: float) -> float:
-        """The median line of the comb, moved each way by this share of its spacing."""
+        """The median unmasked line of the comb, moved each way by this share of its spacing."""
         harmonics = np.arange(1, HARMONICS + 1) + np.array([[-shift], [shift]])
-        pair = self.witnesses(self.evidence, found.band)
-        return float(np.median(pair.at(found.hz * harmonics).mean(axis=0)))
-
-    def _shifted(self, hz: np.ndarray, offset_hz: float) -> np.ndarray:
-        """The strength of each row's own comb, moved sideways."""
-        places = np.abs(hz[:, None] * np.arange(1, HARMONICS + 1) + offset_hz)
-        values = self.evidence.values
-        points = np.minimum(np.rint(places / self.evidence.step_hz), values.shape[1] - 1)
-        lines = np.take_along_axis(values, points.astype(np.intp), axis=1)
-        return np.asarray((lines.sum(axis=1) - lines.max(axis=1)) / (HARMONICS - 1))
+        heights = self.witnesses(self.evidence, found.band).at(found.hz * harmonics).mean(axis=0)
+        unmasked = self.fine.take([found.band]).at(found.hz * harmonics)[0] != 1
+        return float(np.median(heights[unmasked])) if unmasked.any() else NOISE
 
     def _family(self, hz: np.ndarray, offsets_hz: Sequence[float]) -> np.ndarray:
         rates, rows = np.unique(hz.astype(np.float32), return_inverse=True)
@@ -180,11 +175,26 @@ class Spectra:
 
     def _refined(self, hz: float, band: int) -> float:
         """The rate at the full resolution of the recording."""
-        pair = self.witnesses(self.fine, band).log1p()
-        reach = self.resolution_hz / 3
-        rates = rates_between(pair, hz - reach, hz + reach)
-        heights = pair.at(rates[:, None] * np.arange(1, HARMONICS + 1)).sum(axis=(0, 2))
+        pair, reach = self.witnesses(self.fine, band), self.resolution_hz / 3
+        harmonics = np.arange(1, HARMONICS + 1)
+        # What is left beside a mask would pull the rate aside.
+        unmasked = pair.at(hz * harmonics)[0] != 1
+        rates = np.linspace(hz - reach, hz + reach, 1 + int(8 * HARMONICS * reach / pair.step_hz))
+        heights = np.log1p(pair.at(rates[:, None] * harmonics[unmasked])).sum(axis=(0, 2))
         return float(rates[heights >= heights.max() - 1e-6].mean())
+
+
+def likeliest(best: Comb, others: Sequence[Comb]) -> Comb:
+    """Of the parts that share a rate, the one whose sidebands show, or else the nearest."""
+    same = [c for c in others if not c.doubt and c.shares_rate(best) and c.score >= SUSPECT]
+    named = max([best, *same], key=lambda c: (max(c.sidebands, FAULT), -abs(c.slip)))
+    return replace(named, score=best.score)
+
+
+def strengths(lines: Lines, hz: float, shaft_hz: float) -> np.ndarray:
+    """Of the comb at `hz` in each band, with no rival and no mask."""
+    evidence = lines.smoothed(1.5 * resolution(lines, shaft_hz)).log1p()
+    return _paired(comb(evidence, np.array([hz])))[:, 0]
 
 
 def resolution(lines: Lines, shaft_hz: float) -> float:
@@ -216,6 +226,14 @@ def hum_of(lines: Lines, mains_hz: Sequence[float], spread: float) -> np.ndarray
         width = 2 * lines.step_hz + wander * lines.hertz
         hum[strength > _HUM_STRENGTH] |= near_multiples(lines.hertz, 2 * hz, width)
     return hum if hum.any() else None
+
+
+def _own_combs(evidence: Lines, hz: np.ndarray, offset_hz: float) -> np.ndarray:
+    """The strength of a comb at each row's own rate, moved sideways by `offset_hz`."""
+    places = np.abs(hz[:, None] * np.arange(1, HARMONICS + 1) + offset_hz) / evidence.step_hz
+    points = np.minimum(np.rint(places).astype(np.intp), evidence.values.shape[1] - 1)
+    lines = np.take_along_axis(evidence.values, points, axis=1)
+    return np.asarray((lines.sum(axis=1) - lines.max(axis=1)) / (HARMONICS - 1))
 
 
 def _paired(values: np.ndarray) -> np.ndarray:

@@ -107,9 +107,9 @@ class BearingSpec(Spec):
     )
     method: Method = Field(
         "default",
-        description="Which bands are searched. `default`: a fixed grid and the NMF bands. `nmf`: "
-        "those alone. For comparison, `raw`: the whole signal's squared envelope; `kurtogram` and "
-        "`autogram`: that of the one band that they pick.",
+        description="Which bands are searched. `default`: a fixed grid. `nmf`: the bands of the "
+        "spectrogram's NMF. For comparison, `raw`: the whole signal's squared envelope; "
+        "`kurtogram` and `autogram`: that of the one band that they pick.",
     )
     machine_class: MachineClass | None = Field(
         None, description="The ISO 20816-3 size and support, which give the velocity's zone."

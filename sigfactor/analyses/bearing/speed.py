@@ -16,10 +16,11 @@ FEWEST_TO_LOOK = 8  # revolutions; below this the shaft's own lines hide most of
 _FEWEST_TO_TRACK = 24
 _SURVEY_ORDERS = 32
 _CLOSE = 0.03  # a motor's slip: a speed this near is the one that was meant
-_CONFIRMS = 4.0  # the support of a family that is no chance
+_NEAR = 0.08
+CONFIRMS = 4.0  # the support of a family that is no chance
 _CONTRADICTS = 6.0
 _OTHER_SPEEDS = (0.3, 3.2)  # times the stated one: wrong poles, pulleys or units
-_SUSPICIOUS_HZ, _ABSURD_HZ = 120.0, 400.0
+_SUSPICIOUS_HZ, _UNLIKELY_HZ = 120.0, 550.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Shaft:
     source: SpeedSource
     angle: np.ndarray | None = None  # from 0 to 1 at even steps of time; None if steady
     doubt: float = 0.0  # how far off `hz` may be, as a share, where nothing confirms it
+    agreed: bool = False  # measured, or both stated and seen
     evidence: Evidence | None = None
     obstacle: Obstacle | None = None
 
@@ -66,7 +68,7 @@ def settle_speed(
 
     survey = Survey.of(carriers, _SURVEY_ORDERS * high, spec.mains_hz)
     if spec.shaft_rpm is None and spec.shaft_rpm_min is None and spec.speed_tolerance:
-        _refuse_rpm(survey, low, high, spec.targets(), carriers[0].nyquist_hz)
+        _refuse_rpm(survey, guess.hz, low, high, spec.targets(), carriers[0].nyquist_hz)
     if 4 * guess.hz > survey.top_hz:
         return guess
     varies = spec.order_tracking and guess.hz * seconds >= _FEWEST_TO_TRACK
@@ -80,7 +82,7 @@ def settle_speed(
 
 def _from_tachometer(carriers: Sequence[Carrier], spec: BearingSpec, turns: np.ndarray) -> Shaft:
     made = float(turns[-1] - turns[0])
-    shaft = Shaft(made / carriers[0].seconds, "tachometer")
+    shaft = Shaft(made / carriers[0].seconds, "tachometer", agreed=True)
     if made < FEWEST_TO_LOOK:
         return shaft
     angle = (turns - turns[0]) / made
@@ -102,14 +104,16 @@ def _near_stated(
     guess: Shaft, evidence: Evidence, low: float, high: float, spec: BearingSpec
 ) -> Shaft:
     if not spec.speed_tolerance:
-        return guess
+        return replace(guess, agreed=True)
     rates = evidence.rates(low, high)
-    close = evidence.best(rates[np.abs(rates / guess.hz - 1) <= _CLOSE])
-    best = evidence.best(rates)
-    found = close if close.support >= max(_CONFIRMS, 0.7 * best.support) else best
+    close, near, best = (
+        evidence.best(rates[np.abs(rates / guess.hz - 1) <= reach]) for reach in (_CLOSE, _NEAR, 1)
+    )
+    least = max(CONFIRMS, 0.7 * best.support)
+    found = next((family for family in (close, near) if family.support >= least), best)
     if found is not close:
         other = _other_shaft(evidence, guess.hz, low, high, spec)
-        unheard = found.support < _CONFIRMS or found.support < 0.5 * other.support
+        unheard = found.support < CONFIRMS or found.support < 0.5 * other.support
         if unheard and other.support >= _CONTRADICTS:
             # A motor's field pulls twice a turn, and may be all that a balanced machine shows.
             if abs(other.hz / guess.hz / 2 - 1) <= _CLOSE:
@@ -120,9 +124,9 @@ def _near_stated(
                 "ignore_hz or set speed_tolerance to 0."
             )
             return replace(guess, obstacle=Obstacle("speed_contradicted", detail))
-    if found.support < _CONFIRMS:
+    if found.support < CONFIRMS:
         return guess
-    return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0)
+    return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0, agreed=found is close)
 
 
 def _other_shaft(
@@ -145,7 +149,7 @@ def _other_shaft(
 def _in_range(guess: Shaft, evidence: Evidence, low: float, high: float) -> Shaft:
     rates = evidence.rates(low, high)
     found = _fundamental(evidence, evidence.best(rates), rates)
-    if found.support >= _CONFIRMS:
+    if found.support >= CONFIRMS:
         return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0)
     if guess.doubt <= _CLOSE:
         return guess
@@ -160,23 +164,28 @@ def _fundamental(evidence: Evidence, family: Family, rates: np.ndarray) -> Famil
     """A misaligned shaft is loudest at twice its speed, so look for lines at a part of it."""
     for parts in (4, 3, 2):
         slower = evidence.best(rates[np.abs(rates * parts - family.hz) <= 0.002 * family.hz])
-        if slower.support >= max(_CONFIRMS, 0.7 * family.support):
+        if slower.support >= max(CONFIRMS, 0.7 * family.support):
             return slower
     return family
 
 
 def _refuse_rpm(
-    survey: Survey, low: float, high: float, targets: Sequence[Target], nyquist_hz: float
+    survey: Survey,
+    given: float,
+    low: float,
+    high: float,
+    targets: Sequence[Target],
+    nyquist_hz: float,
 ) -> None:
-    given = (low * high) ** 0.5
     if given < _SUSPICIOUS_HZ:
         return
     slow = survey.evidence(given / 60, None)
     as_rpm = slow.best(slow.rates(low / 60, high / 60)).support
     as_hz = slow.best(slow.rates(min(low, nyquist_hz), min(high, nyquist_hz))).support
     fastest = max((target.ratio * target.order for target in targets), default=5.0)
-    out_of_reach = given >= _ABSURD_HZ and fastest * given > nyquist_hz
-    if as_rpm >= max(_CONFIRMS, as_hz) or (out_of_reach and as_hz < _CONTRADICTS):
+    unlikely = given >= _UNLIKELY_HZ
+    out_of_reach = unlikely and fastest * given > nyquist_hz and as_hz < _CONTRADICTS
+    if out_of_reach or as_rpm >= max(CONFIRMS, as_hz / 2 if unlikely else as_hz):
         raise InputError(
             "speed_looks_like_rpm",
             f"The speed is given in Hz, but the recording fits {given:.0f} rpm and not "

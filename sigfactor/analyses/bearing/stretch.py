@@ -16,7 +16,7 @@ from sigfactor.errors import Notice
 # More revolutions add nothing, since the spectra are smoothed to far fewer.
 _MOST_REVOLUTIONS = 1024
 _MOST_OF_FASTEST = 4096
-_FEWEST_SAMPLES, _MOST_SAMPLES = 2**16, 2**24
+_FEWEST_SAMPLES, _MOST_SAMPLES = 2**18, 2**24
 _BLOCKS = 16
 
 

@@ -5,11 +5,11 @@ import numpy as np
 from sigfactor.analyses.bearing.examine import Findings
 from sigfactor.analyses.bearing.sensors import Sensor
 from sigfactor.analyses.bearing.speed import Shaft
-from sigfactor.analyses.bearing.views import Factors
+from sigfactor.analyses.bearing.views import Factors, Views
 from sigfactor.dsp.vibration.envelopes import Carrier
 
 _POINTS = 2048
-_BAND_POINTS = 1024
+_FEW_POINTS = 1024
 
 
 def waveform(sensor: Sensor, rate_hz: float, start_s: float) -> dict[str, np.ndarray]:
@@ -26,36 +26,36 @@ def spectrum(carrier: Carrier, rms: float) -> dict[str, np.ndarray]:
     return {"spectrum_hz": hertz, "spectrum": peaks.astype(float) * (rms / len(carrier.plain))}
 
 
-def factors(found: Factors, rate_hz: float, start_s: float) -> dict[str, np.ndarray]:
+def factors(found: Factors, views: Views, rate_hz: float, start_s: float) -> dict[str, np.ndarray]:
+    hertz, bands = _thinned(
+        views.lines.values[: len(views.bands)], views.lines.step_hz, _FEW_POINTS
+    )
     return {
         "W": found.W,
         "H": found.H,
         "spectrogram": found.spectrogram,
         "spectrogram_hz": np.linspace(0, rate_hz / 2, len(found.spectrogram)),
         "spectrogram_s": start_s + found.times_s,
+        "band_envelopes_hz": hertz,
+        "band_envelopes": bands,
     }
 
 
-def envelopes(found: Findings, band: int) -> dict[str, np.ndarray]:
-    """Power over the noise floor, in the band of the evidence and in each NMF band."""
-    lines = found.views.lines
-    hertz, best = _thinned(found.spectra.witnesses(lines, band).values, lines.step_hz, 2 * _POINTS)
-    rows = [i for i, band in enumerate(found.views.bands) if band.source == "nmf"]
-    bands_hz, bands = _thinned(lines.values[rows], lines.step_hz, _BAND_POINTS)
-    chosen = found.views.bands[band]
+def envelope(found: Findings, band: int) -> dict[str, np.ndarray]:
+    """Power over the noise floor in one band: its plain witness, then its whitened one."""
+    lines, chosen = found.views.lines, found.views.bands[band]
+    hertz, pair = _thinned(found.spectra.witnesses(lines, band).values, lines.step_hz, 2 * _POINTS)
     return {
         "envelope_hz": hertz,
-        "envelope": best,
+        "envelope": pair,
         "envelope_band_hz": np.array([chosen.low_hz, chosen.high_hz]),
-        "band_envelopes_hz": bands_hz,
-        "band_envelopes": bands,
     }
 
 
 def speed(shaft: Shaft, start_s: float, seconds: float) -> dict[str, np.ndarray]:
     angle = np.array([0.0, 1.0]) if shaft.angle is None else shaft.angle
     steps = len(angle) - 1
-    starts = _starts(steps, _BAND_POINTS)
+    starts = _starts(steps, _FEW_POINTS)
     return {
         "speed_s": start_s + (starts + 0.5) / steps * seconds,
         "speed_hz": np.diff(angle)[starts] * steps * shaft.hz,

@@ -64,8 +64,8 @@ def judge(
         return verdict("fault", None, detail, fault.score).model_copy(update=named)
     if misplaced := _strongest([shaft.misplaced for shaft in findings if shaft.misplaced]):
         detail = (
-            f"Impacts repeat at {misplaced.hz:.4g} Hz, as a fault would at a slightly different "
-            "speed, and no shaft line confirms the stated one. Measure the speed."
+            f"Impacts repeat at {misplaced.hz:.4g} Hz, which fits a fault at another speed, and "
+            "the signal does not confirm the stated one. Measure the speed."
         )
         return verdict("inconclusive", "speed_contradicted", detail, misplaced.score)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from sigfactor.analyses.bearing.report import Band, BandSource
-from sigfactor.analyses.bearing.spec import Method
 from sigfactor.analyses.robust_nmf.spec import RobustNmfSpec
 from sigfactor.analyses.robust_nmf.variants import fit_bands
 from sigfactor.dsp.runs import runs_of
@@ -16,13 +16,15 @@ from sigfactor.dsp.vibration.lines import Lines, line_spectra, waves
 from sigfactor.dsp.vibration.pickers import autogram_gain, kurtogram_band
 from sigfactor.threads import parallel_map
 
+Picker = Literal["raw", "kurtogram", "autogram"]
+
 _WINDOW = 128
-_MOST_FRAMES = 1024  # only the bands are wanted, and they settle on a sample of the frames
+_MOST_FRAMES = 512  # only the bands are wanted, and they settle on a sample of the frames
 _MOST_NMF_BANDS = 12
 _DEEPEST_TREE = 5
 _WIDEST_BANDS = 11  # the whole, the halves and the quarters
-_CHUNK_ROWS = 16
-_NMF = RobustNmfSpec()
+_CHUNK = 16  # spectra at a time
+_NMF = RobustNmfSpec(iterations=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,67 +47,70 @@ class Views:
     envelopes: np.ndarray | None = None  # whitened, of the first and widest bands
 
 
-def factorise(x: np.ndarray, rate_hz: float, top_hz: float) -> Factors:
-    hop = max(_WINDOW // 4, len(x) // _MOST_FRAMES)
-    V = spectrogram(x, _WINDOW, hop)
-    # A band narrower than half of `top_hz` cannot hold the harmonics that are looked for.
-    rank = int(np.clip(rate_hz / top_hz, 2, _MOST_NMF_BANDS))
-    fit = fit_bands(V + np.float32(1e-6), rank, _NMF)
-    owners = np.flatnonzero(fit.masks.max(axis=0) > 0.5)
-    edges = [
-        max(runs_of(fit.masks[:, k] > 0.5), key=lambda run: fit.W[slice(*run), k].sum())
-        for k in owners
-    ]
-    shares = np.clip((np.reshape(edges, (-1, 2)) - 0.5) / (len(V) - 1), 0, 1)
-    times_s = (np.arange(V.shape[1]) * hop + _WINDOW / 2) / rate_hz
-    return Factors(V, times_s, fit.W[:, owners], fit.H[owners], shares)
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """How one shaft looks at a signal."""
+
+    carrier: Carrier
+    top_hz: float  # of the envelope spectra
+    floor_hz: float  # the width over which their noise is judged
+    angle: np.ndarray | None
+
+    def factorise(self, x: np.ndarray) -> Factors:
+        rate_hz, hop = len(x) / self.carrier.seconds, max(_WINDOW // 4, len(x) // _MOST_FRAMES)
+        V = spectrogram(x, _WINDOW, hop)
+        # A band narrower than half of `top_hz` cannot hold the harmonics that are looked for.
+        rank = int(np.clip(rate_hz / self.top_hz, 2, _MOST_NMF_BANDS))
+        fit = fit_bands(V + np.float32(1e-6), rank, _NMF)
+        owned = fit.masks > np.minimum(0.5, 0.99 * fit.masks.max())
+        owners = np.flatnonzero(owned.any(axis=0))
+        runs = [max(runs_of(owned[:, k]), key=lambda r: fit.W[slice(*r), k].sum()) for k in owners]
+        edges = np.clip((np.array(runs) - 0.5) / (len(V) - 1), 0, 1)
+        times_s = (np.arange(V.shape[1]) * hop + _WINDOW / 2) / rate_hz
+        return Factors(V, times_s, fit.W[:, owners], fit.H[owners], edges)
+
+    def grid_views(self) -> Views:
+        return self._views(grid(len(self.carrier.plain), self._lines / 2), "grid")
+
+    def nmf_views(self, factors: Factors) -> Views:
+        edges = (factors.edges * len(self.carrier.plain)).astype(int).tolist()
+        return self._views([[slice(*pair)] for pair in edges], "nmf")
+
+    def picked_view(self, x: np.ndarray, method: Picker) -> Views:
+        """The squared envelope of one band, which stands as both witnesses."""
+        plain = self.carrier.plain
+        depth = int(np.clip(np.log2(2 * len(plain) / self._lines), 0, _DEEPEST_TREE))
+        part, spectrum = _pick(x, plain, method, depth)
+        one = self._spectra(demodulate(spectrum[None], self._lines, compress=False))
+        return Views([self._band(part, method)], Lines(one.values[[0, 0]], one.step_hz))
+
+    @property
+    def _lines(self) -> int:
+        return min(int(self.top_hz * self.carrier.seconds) + 2, len(self.carrier.plain))
+
+    def _views(self, batches: Sequence[Sequence[slice]], source: BandSource) -> Views:
+        """The bands of a batch are equally wide."""
+        bands = [self._band(part, source) for batch in batches for part in batch]
+        rows = np.hstack(parallel_map(self._envelopes, batches)).reshape(2 * len(bands), -1)
+        spectra = parallel_map(self._spectra, np.split(rows, range(_CHUNK, len(rows), _CHUNK)))
+        lines = Lines(np.vstack([chunk.values for chunk in spectra]), spectra[0].step_hz)
+        return Views(bands, lines, waves(rows[len(bands) :][:_WIDEST_BANDS], self.angle))
+
+    def _envelopes(self, parts: Sequence[slice]) -> np.ndarray:
+        witnesses = self.carrier.plain, self.carrier.whitened
+        rows = np.array([witness[part] for witness in witnesses for part in parts])
+        return demodulate(rows, self._lines).reshape(2, len(parts), -1)
+
+    def _spectra(self, rows: np.ndarray) -> Lines:
+        seconds = self.carrier.seconds
+        return line_spectra(waves(rows, self.angle), seconds, self._lines / seconds, self.floor_hz)
+
+    def _band(self, part: slice, source: BandSource) -> Band:
+        low, high = (round(edge / self.carrier.seconds, 1) for edge in (part.start, part.stop - 1))
+        return Band(low_hz=low, high_hz=high, source=source)
 
 
-def look(
-    x: np.ndarray,
-    carrier: Carrier,
-    factors: Factors | None,
-    method: Method,
-    *,
-    top_hz: float,
-    floor_hz: float,
-    angle: np.ndarray | None,
-) -> Views:
-    """Envelope spectra up to `top_hz`, over a noise floor that is `floor_hz` wide."""
-    bins = len(carrier.plain)
-    lines = min(int(top_hz * carrier.seconds) + 2, bins)
-
-    def spectra(rows: np.ndarray) -> np.ndarray:
-        return line_spectra(rows, carrier.seconds, lines / carrier.seconds, floor_hz).values
-
-    def band(part: slice, source: BandSource) -> Band:
-        low_hz, high_hz = (round(edge / carrier.seconds, 1) for edge in (part.start, part.stop - 1))
-        return Band(low_hz=low_hz, high_hz=high_hz, source=source)
-
-    step_hz = 0.5 / carrier.seconds
-    if method != "default" and method != "nmf":
-        depth = int(np.clip(np.log2(2 * bins / lines), 0, _DEEPEST_TREE))
-        part, spectrum = _pick(x, carrier.plain, method, depth)
-        one = spectra(waves(demodulate(spectrum[None], lines, compress=False), angle))
-        return Views([band(part, method)], Lines(np.vstack((one, one)), step_hz))
-
-    def envelopes(parts: Sequence[slice]) -> np.ndarray:
-        rows = [source[part] for source in (carrier.plain, carrier.whitened) for part in parts]
-        return demodulate(np.array(rows), lines).reshape(2, len(parts), -1)
-
-    levels = grid(bins, lines / 2) if method == "default" else []
-    found = [slice(int(a * bins), int(b * bins)) for a, b in factors.edges] if factors else []
-    batches = parallel_map(envelopes, [*levels, *([part] for part in found)])
-    rows = np.concatenate(batches, axis=1).reshape(-1, lines)
-    count = len(rows) // 2
-    chunks = np.array_split(rows, -(-len(rows) // _CHUNK_ROWS))
-    values = np.vstack(parallel_map(lambda chunk: spectra(waves(chunk, angle)), chunks))
-    bands = [band(part, "grid") for level in levels for part in level]
-    bands += [band(part, "nmf") for part in found]
-    return Views(bands, Lines(values, step_hz), waves(rows[count : count + _WIDEST_BANDS], angle))
-
-
-def _pick(x: np.ndarray, plain: np.ndarray, method: Method, depth: int) -> tuple[slice, np.ndarray]:
+def _pick(x: np.ndarray, plain: np.ndarray, method: Picker, depth: int) -> tuple[slice, np.ndarray]:
     if method == "autogram":
         gain = autogram_gain(plain, depth)
         passed = np.flatnonzero(gain >= 0.7 * gain.max())

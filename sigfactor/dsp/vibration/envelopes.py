@@ -6,13 +6,15 @@ from typing import Self
 import numpy as np
 from scipy import fft
 
+from sigfactor.dsp.spectrogram import hann
 from sigfactor.dsp.vibration.lines import noise_floor
 
 _DITHER = 5e-4  # without noise, whitening turns the leakage of a pure tone into lines
+_FADE_PARTS = 200
 _FLOOR_BLOCK_HZ = 20.0
-_TONE_CEILING = 3.0  # times the floor; noise passes it one time in twenty
+_TONE_CEILING = 6.0  # times the floor; any lower cuts the faint harmonics of a buried fault
 _KNEE = 2.0  # in median powers: linear below, so a knock counts for little more than an impact
-_FINEST_SPLIT = 16
+_FINEST_SPLIT = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,12 @@ class Carrier:
     def of(cls, x: np.ndarray, rate_hz: float) -> Self:
         """`x` is float32 with zero mean and unit variance, and of a length that the FFT likes."""
         dither = np.random.default_rng(0).random(len(x), np.float32) - np.float32(0.5)
-        plain = fft.rfft(x + np.float32(_DITHER * 12**0.5) * dither)
+        faded = x + np.float32(_DITHER * 12**0.5) * dither
+        # The step from the last sample to the first would leak into every empty band.
+        fade = hann(2 * (len(x) // _FADE_PARTS + 1))[: len(x) // _FADE_PARTS + 1]
+        faded[: len(fade)] *= fade
+        faded[-len(fade) :] *= fade[::-1]
+        plain = fft.rfft(faded)
         seconds = len(x) / rate_hz
         power = plain.real**2 + plain.imag**2
         floor = noise_floor(power, max(31, round(_FLOOR_BLOCK_HZ * seconds)))
@@ -57,11 +64,11 @@ def demodulate(bands: np.ndarray, lines: int, *, compress: bool = True) -> np.nd
     that a few loud knocks cannot drown a train of faint impacts.
     """
     size = fft.next_fast_len(max(bands.shape[1], lines) + lines, real=True)
-    analytic = fft.ifft(bands, size, norm="ortho")
-    power = np.square(analytic.real)
-    power += np.square(analytic.imag)
+    parts = fft.ifft(bands, size, norm="ortho").view(np.float32)
+    np.square(parts, out=parts)
+    power = parts[:, ::2] + parts[:, 1::2]
     sample = np.sort(power[:, :: 1 + size // 4096])
-    power /= _KNEE * sample[:, sample.shape[1] // 2, None] + np.float32(1e-30)
+    power *= 1 / (_KNEE * sample[:, sample.shape[1] // 2, None] + np.float32(1e-30))
     if compress:
         power += 1
         np.log(power, out=power)

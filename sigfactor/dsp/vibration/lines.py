@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from sigfactor.dsp.spectrogram import hann
 
@@ -39,12 +39,12 @@ class Lines:
         points = width_hz / self.step_hz
         if points <= 3.3:  # no wider than a line already is
             return self
-        stride = max(1, int(points / 6))
-        values = self.values
-        if stride > 1:
-            values = ndimage.uniform_filter1d(values, stride | 1)[:, ::stride]
-        kernel = np.hanning((int(2 * points / stride) | 1) + 2)[1:-1]
-        return Lines(ndimage.convolve1d(values, kernel / kernel.sum()), self.step_hz * stride)
+        stride = max(1, int(points / 5))
+        kernel = np.hanning((int(2 * points) | 1) + 2)[1:-1].astype(np.float32)
+        padded = np.pad(self.values, ((0, 0), (len(kernel) // 2,) * 2), mode="edge")
+        windows = np.lib.stride_tricks.sliding_window_view(padded, len(kernel), axis=1)
+        values = np.einsum("ijk,k->ij", windows[:, ::stride], kernel / kernel.sum())
+        return Lines(values, self.step_hz * stride)
 
 
 def noise_floor(power: np.ndarray, block: int) -> np.ndarray:

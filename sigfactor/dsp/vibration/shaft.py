@@ -62,12 +62,26 @@ class Evidence:
         if not len(rates_hz):
             return Family(0.0, 0.0)
         support = self.support(rates_hz)
-        found = rates_hz[support.argmax()]
-        # Capped lines have flat tops, so the exact rate comes from the lines at full height.
-        near = rates_hz[np.abs(rates_hz - found) <= self.direct.step_hz]
-        hertz = near[:, None] * _HARMONICS
-        height = (self.direct.at(hertz) + self.envelope.at(hertz))[0].sum(axis=1)
-        return Family(float(near[height >= height.max() - 1e-6].mean()), float(support.max()))
+        return Family(self._exact(float(rates_hz[support.argmax()])), float(support.max()))
+
+    def _exact(self, hz: float) -> float:
+        """From the tops of the harmonics that agree, since a stray line may lie beside one."""
+        step_hz = self.direct.step_hz
+        offsets = np.arange(-3, 4)
+        places = np.rint(hz * _HARMONICS / step_hz)[:, None] + offsets
+        near = np.vstack([lines.at(places * step_hz)[0] for lines in (self.direct, self.envelope)])
+        rows, at = np.arange(len(near)), near[:, 1:-1].argmax(axis=1) + 1
+        left, top, right = (near[rows, at + side] for side in (-1, 0, 1))
+        peaks = (top > np.maximum(left, right)) & (top > 0.5)
+        if not peaks.any():
+            return hz
+        between = (left - right) / (2 * (left - 2 * top + right) - 1e-9)
+        harmonics = np.tile(_HARMONICS, 2)
+        rates = ((np.tile(places[:, 0], 2) + at + between) * step_hz / harmonics)[peaks]
+        errors = (step_hz * (0.05 + np.exp(-top / 2)) / harmonics)[peaks] + 0.0002 * hz
+        agree = np.abs(rates[:, None] - rates) < 2 * np.hypot(errors[:, None], errors)
+        chosen = agree[(agree @ top[peaks]).argmax()]
+        return float(np.average(rates[chosen], weights=errors[chosen] ** -2))
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +115,11 @@ class Survey:
         direct = np.maximum(values[:, 0].max(axis=0) - _DIRECT_NOISE, 0)
         envelope = np.maximum(values[:, 1:].max(axis=(0, 1)) - _ENVELOPE_NOISE, 0)
         found = Evidence(Lines(direct[None], z.step_hz), Lines(envelope[None], z.step_hz))
-        return found.without(self._mains(z, 0.0)) if angle is None else found
+        if angle is not None:
+            return found
+        loudest = z.at(np.outer(self.mains_hz, _HARMONICS)).max(initial=0)
+        # The side lobes of a Hann window fall with the sixth power of the distance.
+        return found.without(self._mains(z, 0.0, max(1.5, (loudest / 30) ** (1 / 6) + 0.5)))
 
     def track(self, shaft_hz: float) -> np.ndarray | None:
         """The shaft's angle, from 0 to 1 at even steps of time. None if it turns steadily.
@@ -129,9 +147,9 @@ class Survey:
     def _waves(self, angle: np.ndarray | None) -> np.ndarray:
         return waves(self.coefficients.reshape(-1, self.coefficients.shape[2]), angle)
 
-    def _mains(self, z: Lines, spread: float) -> np.ndarray:
+    def _mains(self, z: Lines, spread: float, bins: float = 1.5) -> np.ndarray:
         hertz = z.hertz
-        width = 3 * z.step_hz + (0.001 + min(spread, 0.02)) * hertz
+        width = 2 * bins * z.step_hz + (0.001 + min(spread, 0.02)) * hertz
         found = np.zeros(len(hertz), bool)
         for mains_hz in self.mains_hz:
             found |= near_multiples(hertz, mains_hz, width) & (hertz > mains_hz / 2)
