@@ -93,7 +93,7 @@ def _document(subject: Subject) -> Document:
         disclaimer=NOT_A_DEVICE if wording.CLINICAL else None,
         about=[(name, value) for name, value in about if value],
         pictures=pictures,
-        tables=[table for table in wording.tables(spec, result) if table.rows],
+        tables=[table.trimmed() for table in wording.tables(spec, result) if table.rows],
         warnings=subject.warnings,
         methods=f"{wording.methods(spec, result)} The software was {made_with}.",
         parameters=f"Parameters: {settings(spec.model_dump(mode='json'))}.",

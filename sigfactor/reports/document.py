@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sigfactor.errors import Notice
+from sigfactor.reports.words import MISSING
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,6 +36,12 @@ class Facts:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    def trimmed(self) -> "Facts":
+        """Without the columns that hold nothing."""
+        columns = zip(self.header, *self.rows, strict=True)
+        header, *rows = zip(*(c for c in columns if set(c[1:]) - {"", MISSING}), strict=True)
+        return Facts(self.title, header, rows)
 
 
 @dataclass(frozen=True, slots=True)

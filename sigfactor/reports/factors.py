@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sigfactor.reports.lanes import Lanes
+from sigfactor.reports.lanes import Lanes, range_notes
 from sigfactor.reports.peaks import span
 from sigfactor.reports.sheet import legend, name_columns, panels, room_for, whole_ticks
 from sigfactor.reports.style import BLUE, GREY, RED
@@ -36,11 +36,11 @@ def weight_lanes(ax: Axes, W: np.ndarray, names: Sequence[str]) -> Lanes:
     for k, column in enumerate(W.T):
         (lanes.bars if len(W) <= MOST_BARS else lanes.line)(k, x, column)
     lanes.rule()
-    _name_channels(ax, names)
+    name_channels(ax, names)
     return lanes
 
 
-def _name_channels(ax: Axes, names: Sequence[str]) -> None:
+def name_channels(ax: Axes, names: Sequence[str]) -> None:
     if len(names) <= _MOST_NAMED:
         name_columns(ax, names)
     else:
@@ -52,15 +52,18 @@ def factors_figure(
 ) -> Figure:
     """Each column of W beside its row of H."""
     W, H = W[:, :MOST_LANES], H[:MOST_LANES]
+    ranges = [span(row, 0) for row in H]
+    notes = range_notes(ranges)
     figure, (left, right) = panels(
-        [lane_height(len(H))], (2, 3), left=0.95, right=1, across=0.2, bottom=room_below(names)
-    )
+        [lane_height(len(H))], (2, 3), left=0.95, right=room_for(notes), across=0.2,
+        bottom=room_below(names),
+    )  # fmt: skip
     weight_lanes(left, W, names).name([f"{noun} {k}" for k in range(len(H))])
     left.set_title("Weights (unit length)")
-    lanes = Lanes(right, [span(row, 0) for row in H], (x[0], x[-1]))
+    lanes = Lanes(right, ranges, (x[0], x[-1]))
     for k, row in enumerate(H):
         lanes.line(k, x, row)
-    lanes.note_ranges()
+    lanes.notes(notes)
     right.set(title="Activations (unit of the data)", xlabel=x_label)
     return figure
 
@@ -83,7 +86,7 @@ def channel_fit_figure(vaf: np.ndarray, names: Sequence[str], floor: float | Non
     if floor:
         asked = {"color": RED, "linestyle": ":"}
         ax.axhline(100 * floor, color=RED, linestyle=":")
-        legend(figure, [(f"Asked of every channel: {100 * floor:g}%", asked)])
+        legend(figure, [(f"Asked of each: {100 * floor:g}%", asked)])
     return figure
 
 

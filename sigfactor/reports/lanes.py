@@ -17,8 +17,9 @@ from sigfactor.reports.style import BLUE, GREY, INK, PALE, SMALL
 from sigfactor.reports.words import number, short
 
 _FILLED = 0.8  # of a lane's height
+_ROOM_FOR_SCALE = 0.4  # inches of a lane
 _BINS_PER_INCH = 100
-_BINS_PER_PANEL = 8000
+_BINS_PER_PANEL = 7000
 
 
 class Lanes:
@@ -38,18 +39,25 @@ class Lanes:
         return lane + _FILLED * (0.5 - (np.asarray(values, float) - low) / (high - low))
 
     def name(self, names: Sequence[str]) -> None:
-        name_rows(self.ax, names, range(len(names)))
+        """With users' text."""
+        name_rows(self.ax, names)
+
+    def label(self, labels: Sequence[str]) -> None:
+        """With our own text, further out than the `scale`."""
+        for lane, label in enumerate(labels):
+            beside(self.ax, lane, label, gap=0.35)
 
     def note(self, lane: int, text: str, colour: str = GREY) -> None:
         beside(self.ax, lane, text, right=True, color=colour, size=SMALL - 0.5)
 
-    def note_ranges(self, units: Sequence[str | None] = ()) -> None:
-        for lane, (low, high) in enumerate(self.ranges):
-            unit = short(units[lane] or "", 8) if units else ""
-            self.note(lane, f"{number(low, 2)} to {number(high, 2)} {unit}")
+    def notes(self, texts: Sequence[str]) -> None:
+        for lane, text in enumerate(texts):
+            self.note(lane, text)
 
     def scale(self) -> None:
-        """The two ends of each lane's range, down the left."""
+        """The two ends of each lane's range, down the left, where there is room."""
+        if size_of(self.ax)[1] < _ROOM_FOR_SCALE * len(self.ranges):
+            return
         for lane, ends in enumerate(self.ranges):
             for value in ends:
                 beside(self.ax, self.y(lane, value), number(value, 2), color=GREY, size=SMALL - 1)
@@ -87,3 +95,27 @@ class Lanes:
 
     def whiskers(self, lane: int, x: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         self.ax.vlines(x, self.y(lane, low), self.y(lane, high), color=INK, linewidth=0.7)
+
+    def shade(self, spans: np.ndarray, lanes: Sequence[int] | None = None, **style: Any) -> None:
+        """Behind these lanes, or all, from the start to the end of each row of `spans`."""
+        rows = [(0, len(self.ranges))] if lanes is None else _runs(lanes)
+        corners = [
+            [(start, top), (start, bottom), (end, bottom), (end, top)]
+            for top, bottom in np.reshape(rows, (-1, 2)) - 0.5
+            for start, end in spans
+        ]
+        style = {"linewidth": 0, "zorder": 0, **style}
+        self.ax.add_collection(PolyCollection(corners, **style), autolim=False)
+
+
+def range_notes(ranges: Sequence[tuple[float, float]], units: Sequence[str] = ()) -> list[str]:
+    return [
+        short(f"{number(low, 2)} to {number(high, 2)} {units[lane] if units else ''}".strip())
+        for lane, (low, high) in enumerate(ranges)
+    ]
+
+
+def _runs(lanes: Sequence[int]) -> list[tuple[int, int]]:
+    """The start and the stop of each run of neighbours in a rising list."""
+    starts = [lane for lane in lanes if lane - 1 not in lanes]
+    return list(zip(starts, [lane + 1 for lane in lanes if lane + 1 not in lanes], strict=True))

@@ -36,11 +36,17 @@ def describe_input(index: int, item: Mapping[str, Any]) -> str:
     # The API lists the reading options beside the rest.
     options = item.get("options") or {k: v for k, v in item.items() if k not in _NOT_OPTIONS}
     options = {name: value for name, value in options.items() if value is not None}
+    image = read.get("format") == "nifti"
+    nouns = {
+        "channels": "voxel" if image else "channel",
+        "samples": "volume" if image else "sample",
+        "events": "event",
+    }
     facts: list[Any] = [
         name,
         read.get("format"),
-        *(counted(read[f"{it}s"], it) for it in ("channel", "sample", "event") if f"{it}s" in read),
-        read.get("rate_hz") and f"{number(read['rate_hz'], 6)} Hz",
+        *(counted(read[key], noun) for key, noun in nouns.items() if key in read),
+        not image and read.get("rate_hz") and f"{number(read['rate_hz'], 6)} Hz",
         options and f"read with {settings(options)}",
         item.get("sha256") and f"SHA-256 {item['sha256']}",
     ]

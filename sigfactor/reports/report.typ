@@ -39,7 +39,7 @@
   ]
 }
 
-#for (title, header, rows) in report.tables {
+#for (title, header, rows) in report.tables { block(breakable: rows.len() > 12, above: 16pt, {
   heading(level: 2, title)
   set text(size: 7.5pt)
   table(
@@ -47,7 +47,7 @@
     stroke: (_, y) => (bottom: 0.5pt + rgb(if y == 0 { "#7a828c" } else { "#d5d9de" })),
     table.header(..header.map(strong)), ..rows.flatten(),
   )
-}
+}) }
 
 == Warnings
 #if count == 0 [There are none.]

@@ -10,16 +10,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from sigfactor.reports.style import SMALL
-from sigfactor.reports.words import short, text_width
+from sigfactor.reports.words import short
 
 WIDTH = 7.2
 TALLEST = 8.6  # leaves room on a page for the heading and the caption
-_LETTER = 0.064  # inches, at the size of a tick's label
 
 Style = dict[str, Any]
 Key = tuple[str, Style]  # a legend's text, and how its mark is drawn
@@ -27,7 +28,8 @@ Key = tuple[str, Style]  # a legend's text, and how its mark is drawn
 
 def room_for(names: Iterable[str]) -> float:
     """The margin that these names need."""
-    return 0.2 + _LETTER * max((text_width(short(name)) for name in names), default=0)
+    font, ruler = FontProperties(size=SMALL), text_to_path.get_text_width_height_descent
+    return 0.2 + max((ruler(short(name), font, False)[0] for name in names), default=0) / 72
 
 
 def panels(
@@ -57,7 +59,7 @@ def panels(
         for column in zip(lefts, wide, strict=True)
     ][:count]:
         ax = figure.add_axes((x / WIDTH, y / height, w / WIDTH, h / height))
-        for axis, inches in ((ax.xaxis, w / 0.7), (ax.yaxis, h / 0.35)):
+        for axis, inches in ((ax.xaxis, w / 0.55), (ax.yaxis, h / 0.26)):
             axis.set_major_locator(MaxNLocator(max(2, int(inches)), steps=[1, 2, 5, 10]))
         axes.append(ax)
     return figure, axes
@@ -69,19 +71,19 @@ def size_of(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width / dpi, ax.bbox.height / dpi
 
 
-def whole_ticks(ax: Axes) -> None:
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+def whole_ticks(ax: Axes, axis: str = "x") -> None:
+    (ax.xaxis if axis == "x" else ax.yaxis).set_major_locator(
+        MaxNLocator("auto", integer=True, min_n_ticks=1)
+    )
 
 
-def name_rows(ax: Axes, names: Sequence[str], at: Sequence[float] | None = None) -> None:
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Names down the left, at 0, 1, ... from the top. Of too many, every so many is shown."""
-    if at is None:
-        at = range(len(names))
-        ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
     step = -(-len(names) // max(int(size_of(ax)[1] / 0.105), 1)) or 1
     ax.set_yticks([])
-    for y, name in zip(at[::step], names[::step], strict=True):
-        beside(ax, y, short(name))
+    for y in range(0, len(names), step):
+        beside(ax, y, short(names[y]))
 
 
 def name_columns(ax: Axes, names: Sequence[str]) -> None:
@@ -90,24 +92,26 @@ def name_columns(ax: Axes, names: Sequence[str]) -> None:
     ax.set_xlim(-0.6, len(names) - 0.4)
     ax.set_xticks([])
     where, below = ax.get_xaxis_transform(), -0.05 / size_of(ax)[1]
+    upright = step == 1 and (room_for(names) - 0.14) * len(names) <= size_of(ax)[0]
     for x in range(0, len(names), step):
         ax.text(
-            x, below, short(names[x]), transform=where, rotation=90, ha="center", va="top",
-            size=SMALL,
+            x, below, short(names[x]), transform=where, ha="center", va="top", size=SMALL,
+            rotation=0 if upright else 90,
         )  # fmt: skip
 
 
-def beside(ax: Axes, y: float, text: str, *, right: bool = False, **style: Any) -> None:
+def beside(
+    ax: Axes, y: float, text: str, *, right: bool = False, gap: float = 0.06, **style: Any
+) -> None:
     """Text in the margin. It costs a fraction of what a tick does."""
-    gap = 0.06 / size_of(ax)[0]
+    gap /= size_of(ax)[0]
     ax.text(
         1 + gap if right else -gap,
         y,
         text,
         transform=ax.get_yaxis_transform(),
         ha="left" if right else "right",
-        va="center",
-        **{"size": SMALL, **style},
+        **{"size": SMALL, "va": "center", **style},
     )
 
 

@@ -56,7 +56,7 @@ _NO_METADATA = {
     "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
     "png": {"Software": None},
 }
-_CORNER = re.compile(rb"\n([ML]) (-?\d+\.\d\d)\d* (-?\d+\.\d\d)\d* ")
+_CORNER = re.compile(rb"\n([ML]) (-?\d+\.\d)\d* (-?\d+\.\d)\d* ")
 
 _style_lock = threading.Lock()  # matplotlib's settings are global
 font_manager.fontManager.addfont(fonts.CJK)
@@ -70,5 +70,5 @@ def render(picture: Picture, kind: Literal["svg", "png"]) -> bytes:
     content = file.getvalue()
     if kind == "png":
         return content
-    # The prologue names a DTD on the web, and a hundredth of a point is finer than any printer.
+    # The prologue names a DTD on the web, and a tenth of a point is as fine as a printer.
     return _CORNER.sub(rb"\1\2 \3", content[content.index(b"<svg") :])

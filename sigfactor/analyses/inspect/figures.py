@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sigfactor.analyses.inspect.spec import InspectResult, InspectSpec
 from sigfactor.reports.document import Arrays, Picture
 from sigfactor.reports.factors import MOST_LANES, first_of, lane_height
-from sigfactor.reports.lanes import Lanes
+from sigfactor.reports.lanes import Lanes, range_notes
 from sigfactor.reports.peaks import span
 from sigfactor.reports.sheet import Key, Style, legend, panels, room_for
 from sigfactor.reports.style import GREY, RED
@@ -19,6 +19,8 @@ _GAP: Style = {"color": RED, "linewidth": 0.9, "linestyle": "--"}
 
 
 def pictures(spec: InspectSpec, result: InspectResult, arrays: Arrays) -> list[Picture]:
+    if result.image:
+        return []
     caption = sentences(
         "When each channel was recorded, with its range on the right.",
         first_of(result.channel_count, "channels"),
@@ -42,7 +44,7 @@ def _channels(result: InspectResult) -> Figure:
     for lane, (low, high) in enumerate(ranges):
         lanes.band(lane, times[lane], np.full(2, low), np.full(2, high))
     lanes.name(names)
-    lanes.note_ranges([channel.unit for channel in channels])
+    lanes.notes(range_notes(ranges, [channel.unit or "" for channel in channels]))
     ax.set_xlabel("Time (s)" if timed else "Sample")
     keys: list[Key] = []
     for label, marks, style in (("Event", result.events, _EVENT), ("Gap", result.gaps, _GAP)):

@@ -1,14 +1,19 @@
 """What the report of `inspect` says."""
 
-from sigfactor.analyses.inspect.spec import InspectResult, InspectSpec
+from sigfactor.analyses.inspect.spec import ImageFacts, InspectResult, InspectSpec
 from sigfactor.reports.document import Facts
 from sigfactor.reports.words import MISSING, counted, number, sentences, series, short
 
 TITLE = "How the file was read"
 CLINICAL = False
 
+_MOST_ROWS = 128
+
 
 def finding(spec: InspectSpec, result: InspectResult) -> str:
+    if image := result.image:
+        shape = " × ".join(map(str, image.shape))
+        return f"The file holds {counted(result.samples, 'volume')} of {shape} voxels."
     channels, samples = counted(result.channel_count, "channel"), counted(result.samples, "sample")
     if result.rate_hz:
         clock = f"of {samples} at {number(result.rate_hz, 6)} Hz"
@@ -41,19 +46,38 @@ def tables(spec: InspectSpec, result: InspectResult) -> list[Facts]:
             number(channel.minimum, 4),
             number(channel.maximum, 4),
         ]
-        for channel in result.channels
+        for channel in result.channels[:_MOST_ROWS]
     ]
-    events = [[number(e.time_s, 6), short(e.label, 60), e.side or MISSING] for e in result.events]
+    events = [
+        [number(e.time_s, 6), short(e.label, 60), e.side or MISSING, number(e.duration_s or None)]
+        for e in result.events[:_MOST_ROWS]
+    ]
     return [
+        Facts("Image", ["Figure", "Value"], _image(result.image) if result.image else []),
         Facts(
             _title("Channels", len(channels), result.channel_count),
             ["Name", "Unit", "Rate (Hz)", "Samples", "Missing", "Lowest", "Highest"],
             channels,
         ),
         Facts(
-            _title("Events", len(events), result.event_count), ["Time (s)", "Label", "Side"], events
+            _title("Events", len(events), result.event_count),
+            ["Time (s)", "Label", "Side", "Duration (s)"],
+            events,
         ),
         Facts("Not read as samples", ["Part of the file"], [[part] for part in result.skipped]),
+    ]
+
+
+def _image(image: ImageFacts) -> list[list[str]]:
+    def stated(figure: str, unit: str, known: bool) -> str:
+        return f"{figure} {unit}" if known else f"{figure}, in no stated unit"
+
+    size = " × ".join(map(number, image.voxel_mm))
+    return [
+        ["Voxel size", stated(size, "mm", image.voxel_unit_stated)],
+        ["TR", stated(number(image.tr_s), "s", image.tr_unit_stated) if image.tr_s else MISSING],
+        ["Position in space", "set" if image.affine else "not set"],
+        ["Values", f"{number(image.minimum, 4)} to {number(image.maximum, 4)}"],
     ]
 
 

@@ -16,7 +16,7 @@ from sigfactor.reports.words import sentences
 _CURVES: dict[str, Key] = {
     "vaf": ("VAF", {"color": BLUE, "marker": "o"}),
     "r2": ("R²", {"color": GREY, "marker": "s", "linestyle": "--", "markersize": 3}),
-    "lowest_channel_vaf": ("Worst channel", {"color": GREEN, "marker": "^", "linestyle": "-."}),
+    "lowest_channel_vaf": ("Worst {}", {"color": GREEN, "marker": "^", "linestyle": "-."}),
 }
 _CHOSEN: Style = {"color": ORANGE, "linewidth": 7, "alpha": 0.35}
 _UNSETTLED: Style = {"color": RED, "marker": "x", "linestyle": "", "markersize": 8}
@@ -36,11 +36,14 @@ def pictures(spec: NmfSpec, result: NmfResult, arrays: Arrays) -> list[Picture]:
     return [*shown, fit_picture(spec, arrays)]
 
 
-def factors_picture(rank: int, arrays: Arrays, noun: str) -> Picture:
+def factors_picture(
+    rank: int, arrays: Arrays, noun: str, step: float = 1, x_label: str = "Sample"
+) -> Picture:
+    """`step` is that from one column of H to the next, in the unit of `x_label`."""
+
     def draw() -> Figure:
-        H = arrays["H"]
-        names = arrays["channels"].tolist()
-        return factors_figure(arrays["W"], H, names, np.arange(H.shape[1]), "Sample", noun)
+        H, names = arrays["H"], arrays["channels"].tolist()
+        return factors_figure(arrays["W"], H, names, step * np.arange(H.shape[1]), x_label, noun)
 
     caption = sentences(
         "Each row shows how much each channel takes part, and when. Every row has its own scale; "
@@ -68,17 +71,19 @@ def _rank(spec: NmfSpec, result: NmfResult) -> Figure:
     return figure
 
 
-def draw_rank_curve(ax: Axes, spec: FitSpec, curve: Sequence[CurvePoint], rank: int) -> list[Key]:
+def draw_rank_curve(
+    ax: Axes, spec: FitSpec, curve: Sequence[CurvePoint], rank: int, row: str = "channel"
+) -> list[Key]:
     """Gives the keys for a legend."""
     ranks = [point.rank for point in curve]
     for field, (_, style) in _CURVES.items():
         ax.plot(ranks, [100 * getattr(point, field) for point in curve], **style)
     ax.axvline(rank, zorder=0, **_CHOSEN)
-    keys = [*_CURVES.values(), ("Chosen", _CHOSEN)]
+    keys = [*((text.format(row), style) for text, style in _CURVES.values()), ("Chosen", _CHOSEN)]
     if spec.rank_rule == "vaf" and not spec.rank:
         for what, share, colour in (
             ("overall", spec.vaf_threshold, INK),
-            ("of every channel", spec.channel_vaf_floor, GREEN),
+            (f"of every {row}", spec.channel_vaf_floor, GREEN),
         ):
             if share:
                 style = {"color": colour, "linestyle": ":", "linewidth": 0.9}

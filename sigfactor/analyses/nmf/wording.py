@@ -26,7 +26,7 @@ VAF = "The variance accounted for (VAF) is 1 minus the squared error over the su
 
 def finding(spec: NmfSpec, result: NmfResult) -> str:
     explain = "explains" if result.rank == 1 else "explain"
-    above = " above each channel's minimum" if result.baseline_subtracted else ""
+    above = " above their baseline" if result.baseline_subtracted else ""
     return sentences(
         f"{counted(result.rank, 'component')} {explain} {percent(result.vaf)} of the data{above} "
         f"(VAF; R² {percent(result.r2)}).",
@@ -68,6 +68,13 @@ def how_fitted(spec: FitSpec, curve: Sequence[CurvePoint] = ()) -> str:
 
 
 def methods(spec: NmfSpec, result: NmfResult) -> str:
+    if result.weights_fixed:
+        return sentences(
+            "The matrix V (channels by samples) was fitted as V = W H, with W fixed to that of the "
+            "reference job and H found by non-negative least squares.",
+            result.baseline_subtracted and "A baseline was subtracted from each channel first.",
+            VAF,
+        )
     if result.weights_fixed:
         return sentences(
             "The matrix V (channels by samples) was approximated as V = W H by non-negative least "
