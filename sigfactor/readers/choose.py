@@ -45,11 +45,12 @@ def load_chosen(stored: Sequence[Stored], options: ReadOptions) -> tuple[Stream,
         s, row = places[position]
         chosen.setdefault(s, {})[row] = replace(stored[s].channels[row], name=names[position])
     streams: list[Stream] = []
+    size = 0
     for s, rows in chosen.items():
         part = stored[s]
         data = part.load(list(rows))
         streams.append(Stream(data, tuple(rows.values()), part.rate_hz, part.start_s, part.gaps))
-        check_decoded_size(sum(stream.data.nbytes for stream in streams))
+        check_decoded_size(size := size + data.nbytes)
     return tuple(streams)
 
 

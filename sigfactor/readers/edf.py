@@ -68,7 +68,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
         with path.open("rb") as file:
             head = file.read(_BLOCK)
             head += file.read(_BLOCK * int(head[252:256].strip(b" \0")))
-        head = head.replace(b"\0", b" ")
+        head = _tidied(head)
         is_bdf = head.startswith(_BDF)
         edf: Any = (edfio.read_bdf if is_bdf else edfio.read_edf)(head, header_encoding="latin-1")
         word = 3 if is_bdf else 2
@@ -83,6 +83,15 @@ def read(path: Path, options: ReadOptions) -> Recording:
         signals = [*map(_Signal, headers, starts, counts)]
         notices = cut_short(declared, present, "records")
         return _recording(layout, signals, edf.data_record_duration, options, notices)
+
+
+def _tidied(head: bytes) -> bytes:
+    """Some recorders pad with zeros, or write the ranges with decimal commas."""
+    count = len(head) // _BLOCK - 1
+    tidy = bytearray(head.replace(b"\0", b" "))
+    for numbers in (slice(244, 252), slice(_BLOCK + 104 * count, _BLOCK + 120 * count)):
+        tidy[numbers] = tidy[numbers].replace(b",", b".")
+    return bytes(tidy)
 
 
 def _recording(

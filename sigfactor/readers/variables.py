@@ -70,7 +70,8 @@ def recording_from_variables(form: str, variables: Variables, options: ReadOptio
         recording = _side_by_side(form, rows, names, time, rate_hz)
     else:
         recording = recording_from_array(array, options, form, names=names, rate_hz=rate_hz)
-    others = [path for path in variables if path not in {*chosen, rate_at, names_at, time_at}]
+    used = {*chosen, rate_at, names_at, time_at}
+    others = [path for path in variables if path not in used]
     skipped = (f"other arrays: {listing(others)}",) if others else ()
     return replace(recording, skipped=recording.skipped + skipped)
 

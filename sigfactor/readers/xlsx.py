@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -27,9 +27,9 @@ Sheet = list[list[Any]]
 
 _OPENING_ROWS = 48
 _PIECE_CELLS = 2**15
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
-_REFERENCE = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"')
-_SCANNED_BYTES = 2**20
+_WIDE_COLUMN = re.compile(rb'c r="([A-Z]{2,3})')
+_ROW = re.compile(rb'c r="[A-Z]+(\d{1,9})"')
+_BLOCK_BYTES = 2**18
 
 
 def read_cells(path: Path, options: ReadOptions) -> list[Row]:
@@ -84,15 +84,20 @@ def _check_size(path: Path) -> None:
         entries = archive.infolist()
         limits.check_part_count(len(entries), "files")
         limits.check_declared_size(sum(e.file_size for e in entries), path.stat().st_size)
-        cells = 0
-        for entry in entries:
-            if "worksheets/" in entry.filename:
-                with archive.open(entry) as file:
-                    xml = file.read(_SCANNED_BYTES)
-                corners = _DIMENSION.findall(xml, 0, 4096) or _REFERENCE.findall(xml)
-                width = max((_column_number(letters) for letters, _ in corners), default=0)
-                cells += width * max((int(row) for _, row in corners), default=0)
-        limits.check_cell_count(cells)
+        sheets = (entry for entry in entries if "worksheets/" in entry.filename)
+        limits.check_cell_count(sum(_span(archive.open(entry)) for entry in sheets))
+
+
+def _span(sheet: IO[bytes]) -> int:
+    """The rows times the columns that its cells reach, counting at least columns A to Z."""
+    height, width, tail = 0, 26, b""
+    with sheet:
+        while block := sheet.read(_BLOCK_BYTES):
+            xml, tail = tail + block, block[-32:]
+            width = max([width, *map(_column_number, set(_WIDE_COLUMN.findall(xml)))])
+            last_rows = _ROW.findall(xml, max(xml.rfind(b'c r="') - 1024, 0))
+            height = max([height, *map(int, last_rows)])
+    return height * width
 
 
 def _column_number(letters: bytes) -> int:

@@ -1,8 +1,6 @@
 import gzip
-import io
 
 import numpy as np
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +9,7 @@ from sigfactor.errors import InputError
 from sigfactor.inputs import Input, gather
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Event
+from tests.readers.writers import workbook
 
 GAIT = (
     Event(1.414, "Foot Strike", "left"),
@@ -42,14 +41,6 @@ def beside(tmp_path_factory):
         return gather([data, Input(path, ReadOptions(**options), role)])
 
     return gather_with
-
-
-def workbook(rows):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 @given(
@@ -85,7 +76,7 @@ def test_an_events_table_reads_the_same_in_any_spelling(
         ),
         ("cycle,side,Foot Strike,Foot Off\n1,left,1.414,2.074\n2,right,2.448,\n", GAIT),
         ("time,1.414,2.074,2.448\nlabel,Foot Strike,Foot Off,Foot Strike\nside,l,l,r\n", GAIT),
-        (workbook([ROWS[0], *([e.time_s, e.label, e.side] for e in GAIT)]), GAIT),
+        (workbook(Events=[ROWS[0], *([e.time_s, e.label, e.side] for e in GAIT)]), GAIT),
         (gzip.compress("\n".join(map(",".join, ROWS)).encode()), GAIT),
         ('"V1","V2"\n1.414,2.074\n2.448,3.115\n3.5,4.2\n', CYCLES),
         ('"V1" "V2"\n"1" 1.414 2.074\n"2" 2.448 3.115\n"3" 3.5 4.2\n', CYCLES),
@@ -101,6 +92,9 @@ def test_an_events_table_reads_the_same_in_any_spelling(
             TASK,
         ),
         ("onset_ms,duration,condition\n0,3e4,visual\n45e3,7500,auditory\n6e4,3e4,visual\n", TASK),
+        ("start,end,condition\n0,30,visual\n45,52.5,auditory\n60,90,visual\n", TASK),
+        ("V2,V1\n2.074,１.414\n3.115,2.448\n4.2,3.5\n", CYCLES),
+        ("Foot Strike,comment\n1.414,good\n", CYCLES[:1]),
         ("0 30 visual\n45 7.5 auditory\n60 30 visual\n", TASK),
         ("0 30 1\n60 30 1\n", (Event(0, "event", None, 30), Event(60, "event", None, 30))),
         ("onset\tduration\ttrial_type\n2\tn/a\t1\n", (Event(2, "1"),)),
@@ -115,6 +109,13 @@ def test_each_shape_of_events_table_gives_its_events(beside, content, expected):
     assert not gathered.warnings
 
 
+def test_an_event_with_no_time_is_reported(beside):
+    gathered = beside("events", "time_s,label\nn/a,a\n2.0,b\n")
+
+    assert gathered.recordings[0].events == (Event(2, "b"),)
+    assert [notice.code for notice in gathered.warnings] == ["timeless_events"]
+
+
 def test_columns_of_unknown_phases_are_strike_and_off_with_a_warning(beside):
     gathered = beside("events", "a,b\n1.414,2.074\n2.448,3.115\n3.5,4.2\n")
 
@@ -127,6 +128,9 @@ def test_columns_of_unknown_phases_are_strike_and_off_with_a_warning(beside):
     [
         ("time_s,label\n1.0,a\n2.O,b\n3.0,c\n", "text_in_numbers", "Line 3"),
         ("time_s,label\n1.0,a\n2.0,b\n3.O,c\n", "text_in_numbers", "Line 4"),
+        ("time_s,label\nabout 1,a\n2.0,b\n3.0,c\n", "text_in_numbers", "Line 2"),
+        ("V1,V2\n#VALUE!,2.1\n2.5,3.1\n3.5,4.2\n", "text_in_numbers", "Line 2"),
+        ("V1,V2\n1.5,2.1\n2.5,3.1\nca. 3.5,4.2\n", "text_in_numbers", "Line 4"),
         ("time_s,label\n1,5,a\n3,5,b\n", "ragged_table", "Line 2"),
         ("frame,label\n100,a\n200,b\n", "invalid_events", "no column holds times"),
         ("strike (frame),off (frame)\n100,160\n", "invalid_events", "frames"),

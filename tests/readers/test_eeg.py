@@ -148,3 +148,12 @@ def test_a_split_fif_is_joined_from_its_zip_and_from_nowhere_else(read, tmp_path
     np.testing.assert_array_equal(read(zipped(parts)).stream().data, samples)
     assert codes(alone) == ["short_file"]
     assert alone.stream().samples < samples.shape[1]
+
+
+def test_an_edf_header_may_have_decimal_commas_and_zeros_for_padding(read):
+    content = writers.edf()
+    ranges = content[256:1280].replace(b".", b",").replace(b"  ", b"\0\0")
+
+    stream = read(content[:256] + ranges + content[1280:]).stream()
+
+    np.testing.assert_array_equal(stream.data, read(content).stream().data)

@@ -73,21 +73,23 @@ def elements(file: IO[bytes], order: str, file_size: int) -> Iterator[Element]:
         at += 8 + size
 
 
-def _check_matrix(content: bytes, at: int, order: str, depth: int) -> None:
+def _check_matrix(content: bytes, at: int, order: str, depth: int) -> int:
+    """Returns how many arrays and cells it is made of."""
     limits.check_nesting(depth)
     tag = f"{order}II"
     size = struct.unpack_from(tag, content, at)[1]
     if not size:
-        return
+        return 1
     flags = struct.unpack_from(tag, content, at + 16)[0]
     is_container = flags & 0xFF in _CONTAINERS
-    at, end, parts = at + 8, min(at + 8 + size, len(content)), 0
+    at, end, parts, count = at + 8, min(at + 8 + size, len(content)), 0, 1
     while at + 8 <= end:
         kind, size = struct.unpack_from(tag, content, at)
         if kind >> 16:  # a value small enough to stand in its tag
             kind, size = kind & 0xFFFF, 0
         if kind == _MATRIX and is_container:
-            _check_matrix(content, at, order, depth + 1)
+            count += _check_matrix(content, at, order, depth + 1)
+            limits.check_part_count(count, "arrays and cells", limits.MAX_MAT_CELLS)
         elif kind not in _VALUE_TYPES:
             raise damaged("a .mat")
         at += 8 + size + -size % 8
@@ -95,3 +97,4 @@ def _check_matrix(content: bytes, at: int, order: str, depth: int) -> None:
     # Flags, shape and name come before the values.
     if not is_container and parts < 4 + 2 * (flags & 0xFF == _SPARSE) + bool(flags & _COMPLEX):
         raise damaged("a .mat")
+    return count

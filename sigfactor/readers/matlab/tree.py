@@ -99,7 +99,7 @@ class _Hdf5:
     def _node(self, item: Any, depth: int) -> Node:
         limits.check_nesting(depth)
         self._visits += 1
-        limits.check_part_count(self._visits, "arrays and cells", limits.MAX_MAT_CELLS)
+        limits.check_part_count(self._visits, "arrays and cells", limits.MAX_HDF5_CELLS)
         kind = item.attrs.get("MATLAB_class", b"")
         kind = kind.decode() if isinstance(kind, bytes) else str(kind)
         if not hasattr(item, "dtype"):
@@ -109,7 +109,7 @@ class _Hdf5:
         if "MATLAB_empty" in item.attrs:
             return Variable.of(np.empty(0))
         if item.dtype == object:
-            limits.check_part_count(item.size, "arrays and cells", limits.MAX_MAT_CELLS)
+            limits.check_part_count(item.size, "arrays and cells", limits.MAX_HDF5_CELLS)
             return [self._node(self._root[at], depth + 1) for at in item[()].ravel()]
         if kind == "char":
             self._text_size += item.nbytes

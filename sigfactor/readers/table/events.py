@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
@@ -26,6 +27,8 @@ _PHASE = re.compile(
     r"strike|contact|off\b|touch|lift|heel|toe|stance|swing|\b[lr]?(?:hs|to|fs|fo|ic|td)\b"
 )
 _NUMBERED = re.compile(r"(?:v|x|var|col|column|unnamed:)? ?\d*")
+_SPOILT_NUMBER = re.compile(r"^[-+]?\d\S*$|^#[A-Z]|(?<![\d.])\d{1,9}[.,]\d+$")
+_END = re.compile(r"(?:offset|end|stop)(?: time)?")
 _USUAL_PHASES = ("Foot Strike", "Foot Off")
 _UNLABELLED = "event"
 _MOST_COLUMNS = 1_000
@@ -92,16 +95,24 @@ def events_from_rows(
     times = [c for c in timed if c is not label and not _DURATION.fullmatch(c.words)]
     if not onsets and len(times) > 1 and _holds_durations(table, times[1]):
         duration, times = times[1], times[:1]
-    notices: tuple[Notice, ...] = ()
-    if onsets and (label or duration or len(times) <= 1 or onsets[0].words == "onset"):
-        events = _one_per_row(table, onsets[0], duration, label)
-    elif len(times) == 1 and (label or duration):
-        events = _one_per_row(table, times[0], duration, label)
+    label = None if label and label.words not in _LABELS and _names_phases(times) else label
+    if onsets and (label or duration or not times or onsets[0].words == "onset"):
+        events, notices = _one_per_row(table, onsets[0], duration, label)
+    elif len(times) == 1 and (label or duration) and not _names_phases(times):
+        events, notices = _one_per_row(table, times[0], duration, label)
     else:
         events, notices = _one_per_cell(table, times)
     if not events:
         raise _invalid("no row holds a time")
     return tuple(sorted(events, key=lambda event: event.time_s)), notices
+
+
+def _names_phases(columns: Sequence[_Column]) -> bool:
+    return any(_PHASE.search(column.words) or side_of(column.name) for column in columns)
+
+
+def _plain(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", cell).replace("\0", "").split())
 
 
 def _invalid(cause: str) -> InputError:
@@ -113,7 +124,7 @@ def _invalid(cause: str) -> InputError:
 
 
 def _table(rows: Sequence[Row], separator: str, options: ReadOptions) -> _Table:
-    lines = [(number, row) for number, row in enumerate(rows, 1) if any(row)]
+    lines = [(number, [*map(_plain, row)]) for number, row in enumerate(rows, 1) if any(row)]
     if lines and (options.layout == "channels_first" or (not options.layout and _in_rows(lines))):
         across = [row for _, row in lines if sum(map(bool, row)) > 1]
         lines = list(enumerate(map(list, zip_longest(*across, fillvalue="")), 1))
@@ -171,14 +182,16 @@ def _parts(lines: Sequence[Line]) -> tuple[Row, Row, list[Line]]:
         for at in range(min(body[-1], 200))
         if "number" not in kinds[at] and any(map(_names_onset, lines[at][1][:64]))
     ]
-    first = next(at for at in body if not heads or at > heads[0])
+    first = body[0]
+    if heads:  # whatever stands under the names is an event, or their units
+        first = heads[0] + 1 + (heads[0] + 1 < body[-1] and _is_units(lines[heads[0] + 1][1]))
     last = max(
         at for at in range(first, len(lines)) if at <= body[-1] or _is_typo(lines[at][1], key)
     )
-    while first and _is_typo(lines[first - 1][1], key):
+    while first and not heads and _is_typo(lines[first - 1][1], key):
         first -= 1
     above = [row for _, row in lines[:first]]
-    is_units = len(above) > 1 and all(labels.is_unit(cell) for cell in above[-1] if cell)
+    is_units = len(above) > 1 and _is_units(above[-1])
     units = above.pop() if is_units else []
     names = lines[heads[0]][1] if heads else above[-1] if above else []
     filled = sum(map(bool, lines[first][1]))
@@ -188,8 +201,13 @@ def _parts(lines: Sequence[Line]) -> tuple[Row, Row, list[Line]]:
     return names, units, [line for line in events if line[1] != names]
 
 
+def _is_units(row: Row) -> bool:
+    return all(labels.is_unit(cell) for cell in row if cell)
+
+
 def _is_typo(row: Row, key: int) -> bool:
-    return bool(re.fullmatch(r"[-+]?\d[\w.,]*", "".join(row[key : key + 1]))) and len(row) > 1
+    """Whether the row's time is a number gone wrong, rather than a title or a footer."""
+    return sum(map(bool, row)) > 1 and bool(_SPOILT_NUMBER.search("".join(row[key : key + 1])))
 
 
 def _fitted(line: int, row: Row, names: Row, width: int, separator: str) -> Row:
@@ -263,13 +281,16 @@ def _side_cells(table: _Table, label: _Column | None) -> list[str]:
 
 def _one_per_row(
     table: _Table, onset: _Column, duration: _Column | None, label: _Column | None
-) -> list[Event]:
+) -> tuple[list[Event], tuple[Notice, ...]]:
     count = len(table.lines)
-    lengths = table.seconds(duration, table.unit_s(onset) or 1) if duration else [0.0] * count
+    times, unit_s = table.seconds(onset), table.unit_s(onset) or 1
+    lengths = table.seconds(duration, unit_s) if duration else [0.0] * count
+    if not duration and (end := next((c for c in table.columns if _END.fullmatch(c.words)), None)):
+        lengths = [round(b - a, 9) for a, b in zip(times, table.seconds(end, unit_s), strict=True)]
     texts = label.cells if label else [""] * count
     events = []
     for line, time_s, length, text, side in zip(
-        table.lines, table.seconds(onset), lengths, texts, _side_cells(table, label), strict=True
+        table.lines, times, lengths, texts, _side_cells(table, label), strict=True
     ):
         if length < 0:
             raise _invalid(f"the duration in line {line} is negative")
@@ -277,16 +298,20 @@ def _one_per_row(
             name = text if text.casefold() not in ("", "n/a") else _UNLABELLED
             duration_s = 0.0 if math.isnan(length) else length
             events.append(Event(time_s, name, side_of(side) or side_of(name), duration_s))
-    return events
+    timeless = [line for line, time_s in zip(table.lines, times, strict=True) if math.isnan(time_s)]
+    detail = f"These lines give no time, and were left out: {listing(timeless, most=10)}."
+    return events, (Notice("timeless_events", detail),) if timeless else ()
 
 
 def _one_per_cell(
     table: _Table, phases: Sequence[_Column]
 ) -> tuple[list[Event], tuple[Notice, ...]]:
+    if all(re.fullmatch(r"[VX]\d", column.name) for column in phases):
+        phases = sorted(phases, key=lambda column: column.name)
     names = [labels.split_unit(column.name)[0] for column in phases]
     names = [re.sub(r"(?i)[ _](?:m?s|sec)$", "", name) for name in names]
     notices: tuple[Notice, ...] = ()
-    if not any(_PHASE.search(column.words) or side_of(column.name) for column in phases):
+    if not _names_phases(phases):
         if unknown := [n for n in names[:2] if not _NUMBERED.fullmatch(n.casefold())]:
             taken = " and ".join(_USUAL_PHASES[: len(unknown)])
             detail = f"The times under {listing(unknown)} were taken for {taken}."
