@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from sigfactor.models import Model
 
 Name = Annotated[str, Field(min_length=1, max_length=256)]
-Position = Annotated[int, Field(ge=0, strict=True)]
+Seconds = Annotated[float, Field(ge=-1e12, le=1e12)]
+Position = Annotated[int, Field(ge=0, le=10**9, strict=True)]
 
 
 class ReadOptions(Model):
@@ -15,7 +16,7 @@ class ReadOptions(Model):
 
     rate_hz: float | None = Field(None, ge=1e-6, le=1e10, description="The sampling rate.")
     unit: Name | None = Field(None, description="The unit of the samples, after `scale`.")
-    scale: float | None = Field(None, description="Multiplies every sample.")
+    scale: float | None = Field(None, ge=-1e30, le=1e30, description="Multiplies every sample.")
     delay_ms: float | None = Field(
         None,
         ge=-1e9,
@@ -33,8 +34,8 @@ class ReadOptions(Model):
         None, max_length=10_000, description="Old name to new name, applied before `channels`."
     )
     variable: Name | None = Field(None, description="The array to read from a file of several.")
-    start_s: float | None = Field(None, description="Read from this time on the file's clock.")
-    end_s: float | None = Field(None, description="Read up to this time on the file's clock.")
+    start_s: Seconds | None = Field(None, description="Read from this time on the file's clock.")
+    end_s: Seconds | None = Field(None, description="Read up to this time on the file's clock.")
     decimal: Literal[".", ","] | None = Field(None, description="Settles an ambiguous table.")
     layout: Literal["channels_first", "samples_first"] | None = Field(
         None, description="Which axis comes first. By default the longer one is the samples."

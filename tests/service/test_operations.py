@@ -23,7 +23,7 @@ def test_tables_come_as_xlsx_and_arrays_as_mat_with_names_as_text(api, service):
     mat = scipy.io.loadmat(io.BytesIO(api.get(urls["factors.mat"]).content), squeeze_me=True)
 
     assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [(n, "s") for n in NAMES]
-    np.testing.assert_allclose([cell.value for cell in sheet["C"][1:]], W[:, 0], atol=1e-5)
+    np.testing.assert_allclose([cell.value for cell in sheet["D"][1:]], W[:, 0], atol=1e-5)
     assert list(mat["channels"]) == NAMES
     np.testing.assert_array_equal(mat["W"], W)
 

@@ -27,7 +27,7 @@ def test_an_unknown_figure_lists_the_others_and_leaves_nothing(api, service):
 
     answer = api.get(f"/v1/jobs/{job['id']}/figures/nothing")
 
-    assert (answer.status_code, "weights" in answer.json()["detail"]) == (404, True)
+    assert (answer.status_code, "Its figures are" in answer.json()["detail"]) == (404, True)
     assert set(service.db.hkeys(f"record:{job['id']}")) == set(fields)
 
 

@@ -134,9 +134,7 @@ def run_each(run: Runner, tasks: Sequence[Task], out: Path | None, *, as_json: b
             seen[task.name] += 1
             folder = task.name if seen[task.name] == 1 else f"{task.name} ({seen[task.name]})"
             try:
-                done = run(
-                    task, lambda share, before=index: progress((before + share) / len(tasks))
-                )  # type: ignore[misc]
+                done = run(task, partial(_overall, progress, index, len(tasks)))
                 if out:
                     save_all(done, out / f"{folder}.results")
             except Failure as failure:
@@ -157,6 +155,10 @@ def run_each(run: Runner, tasks: Sequence[Task], out: Path | None, *, as_json: b
         _write_table(rows, out / "results.csv")
     if any(row["error"] for row in rows):
         raise typer.Exit(1)
+
+
+def _overall(progress: Callable[[float], None], before: int, tasks: int, share: float) -> None:
+    progress((before + share) / tasks)
 
 
 def _warn(done: Done, prefix: str) -> None:
