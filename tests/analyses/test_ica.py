@@ -14,6 +14,7 @@ from sigfactor.errors import InputError
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Channel, Event, Recording, Stream
 from sigfactor.runner import Input, analyze
+from sigfactor.simulate.fmri import task_scan
 from sigfactor.simulate.mixtures import blinking_eeg, ideal_mixture
 from sigfactor.solvers.ica.quality import amari_distance
 
@@ -292,6 +293,22 @@ def test_missing_samples_are_left_out_and_spread_to_no_other_channel():
     assert (np.isnan(run.outcome.arrays["sources"]) == np.isnan(data).any(axis=0)).all()
 
 
+@pytest.mark.parametrize("channels", [slice(None), 2], ids=["all channels", "one"])
+@pytest.mark.parametrize("value", [-32768, 1e30])
+def test_a_glitch_neither_hides_the_rank_nor_bends_the_fit(channels, value):
+    X = MIXTURE.X.copy()
+    X[channels, 100:103] = value
+    run = ica(X)
+    assert (run.outcome.result.components, codes(run)) == (6, ["wild_samples"])
+    assert distance(run, MIXTURE.mixing) < 0.02
+
+
+def test_a_few_cycles_of_simple_waves_are_separated_without_a_warning():
+    t, mixing = np.linspace(0, 8, 2000), np.array([[1, 1, 1], [0.5, 2, 1], [1.5, 1, 2]])
+    run = ica(mixing @ [np.sin(2 * t), np.sign(np.sin(3 * t)), signal.sawtooth(2 * np.pi * t)])
+    assert (distance(run, mixing) < 0.05, run.warnings) == (True, [])
+
+
 def test_components_are_cut_to_what_the_samples_carry():
     run = ica(ideal_mixture(40, 900).X, tol=1e-3)
     assert (run.outcome.result.components, codes(run)[0]) == (30, "components_cut")
@@ -300,6 +317,7 @@ def test_components_are_cut_to_what_the_samples_carry():
 @pytest.mark.parametrize(
     ("source", "spec", "code"),
     [
+        (task_scan((8, 8, 4), 20).recording(), {}, "not_a_signal"),
         (MIXTURE.X[0], {}, "channel_count"),
         (MIXTURE.X, {"exclude": ["*"]}, "channel_count"),
         (MIXTURE.X, {"correlate_with": ["EOG"]}, "channel_not_found"),

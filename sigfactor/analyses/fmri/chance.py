@@ -7,10 +7,11 @@ anew. Surrogate time courses would have to model that power, and on short runs A
 import numpy as np
 
 from sigfactor.analyses.fmri.runs import Run
-from sigfactor.dsp.imaging.response import Timeline
+from sigfactor.dsp.imaging.response import LEAD_S, Timeline
 
 DRAWS = 399
 _JITTER = 0.2  # more would make the designs less regular than real ones, and the p too small
+_SPARE = 1.5
 _VALUES_AT_A_TIME = 2**19
 
 
@@ -25,7 +26,7 @@ def chance_r(
     timeline = Timeline(times_s, max(0.5, tr_s / 4))
     targets = np.hstack((courses.T, run.nuisance)).astype(np.float32)
     rng, parts = np.random.default_rng(seed), []
-    batch = max(1, _VALUES_AT_A_TIME // (len(lags_s) * len(times_s) + 4 * len(spans)))
+    batch = max(1, _VALUES_AT_A_TIME // (len(lags_s) * len(times_s) + 8 * len(spans)))
     for done in range(0, DRAWS, batch):
         draws = min(batch, DRAWS - done)
         designs = _shuffled(spans, times_s[0] - tr_s / 2, times_s[-1] + tr_s / 2, draws, rng)
@@ -40,13 +41,15 @@ def chance_r(
 def _shuffled(
     spans: np.ndarray, start_s: float, end_s: float, draws: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Designs like this one: its events and rests, each reordered and stretched, round a circle."""
+    """Designs like this one: chains of its own events and rests, each a little stretched."""
     length_s = end_s - start_s
-    onsets, offsets = np.clip(spans - start_s, 0, length_s).T
-    events, rests = offsets - onsets, np.append(onsets[1:], onsets[0] + length_s) - offsets
-    pieces = np.stack([rng.permuted(np.tile(x, (draws, 1)), axis=1) for x in (rests, events)], -1)
+    onsets, offsets = spans[spans[:, 1] > start_s - LEAD_S].T
+    events, rests = np.minimum(offsets - onsets, length_s), onsets[1:] - offsets[:-1]
+    outer_rest = max(onsets[0] - start_s, 0) + max(end_s - offsets[-1], 0)
+    if outer_rest >= rests.max(initial=0):
+        rests = np.append(rests, outer_rest)
+    count = 2 + int(_SPARE * (2 * length_s + LEAD_S) / (events.mean() + rests.mean()))
+    pieces = np.stack([rng.choice(x, (draws, count)) for x in (rests, events)], axis=-1)
     pieces *= rng.uniform(1 - _JITTER, 1 + _JITTER, pieces.shape)
-    edges = pieces.reshape(draws, -1).cumsum(axis=1)
-    edges = edges * (length_s / edges[:, -1:]) - rng.uniform(0, length_s, (draws, 1))
-    twice = np.hstack((edges, edges + length_s)).reshape(draws, -1, 2)
-    return np.asarray(np.clip(twice, 0, length_s) + start_s)
+    first_s = start_s - LEAD_S - rng.uniform(0, length_s, (draws, 1))
+    return np.asarray(first_s + pieces.reshape(draws, -1).cumsum(axis=1)).reshape(draws, -1, 2)

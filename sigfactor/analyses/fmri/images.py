@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Callable
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -33,7 +33,8 @@ def _header(study: Study, rows: np.ndarray) -> bytes:
     from nibabel.nifti2 import Nifti2Header
 
     grid = study.grid
-    header = Nifti1Header() if max(grid.shape) < 2**15 else Nifti2Header()
+    kind: Any = Nifti1Header if max(grid.shape) < 2**15 else Nifti2Header
+    header = kind()
     header.set_data_dtype(rows.dtype)
     header.set_data_shape((*grid.shape, *rows.shape[:-1]))
     header.set_zooms([*(study.voxel_mm or (1, 1, 1)), study.runs[0].plan.tr_s][: 2 + rows.ndim])

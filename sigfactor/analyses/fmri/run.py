@@ -12,18 +12,21 @@ from sigfactor.analyses.fmri.spec import ClusterFacts, ComponentFacts, FmriResul
 from sigfactor.analyses.fmri.task import Task, match_task
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
 from sigfactor.dsp.imaging.clusters import clusters_of, z_maps
-from sigfactor.dsp.imaging.motion import motion_likeness
+from sigfactor.dsp.imaging.motion import motion_images, motion_likeness
 from sigfactor.reports.exports import File, Table
+from sigfactor.solvers.ica.blas import one_blas_thread
 
 _CLUSTERS_PER_MAP, _CLUSTERS_INLINE = 10, 100
 _CLUSTER_COLUMNS = ("component", "voxels", "peak_z", "i", "j", "k", "x_mm", "y_mm", "z_mm")
 
 
+@one_blas_thread()
 def run(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Outcome:
     study = prepare(inputs, spec, lambda done: progress(0.3 * done))
     found = decompose(study.runs, spec, lambda done: progress(0.4 + 0.5 * done))
-    maps = _describe(study, found)
-    task = match_task(study, found, maps, spec.seed)
+    moves = study.smoother.of_masked(motion_images(study.mean, study.voxels, study.grid.shape))
+    maps = _describe(found, moves)
+    task = match_task(study.runs, found, maps, moves, spec.seed)
     z = z_maps(found.maps)
     clusters = _cluster_rows(study, z, spec)
     result = FmriResult(
@@ -60,8 +63,8 @@ def run(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Outcome:
     return Outcome(result, arrays, tables, warnings, _files(study, found, task, z))
 
 
-def _describe(study: Study, found: Components) -> list[ComponentFacts]:
-    likeness = motion_likeness(found.maps, study.motion_images)
+def _describe(found: Components, moves: np.ndarray) -> list[ComponentFacts]:
+    likeness = motion_likeness(found.maps, moves)
     return [
         ComponentFacts(
             component=k,

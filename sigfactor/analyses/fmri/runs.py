@@ -11,7 +11,6 @@ from sigfactor.analyses.fmri.confounds import Confounds, motion_notices, read_co
 from sigfactor.analyses.fmri.headers import common_grid, repetition_time, voxel_size
 from sigfactor.analyses.fmri.spec import FmriSpec, RunFacts, TrSource
 from sigfactor.analyses.outcome import Companions, Inputs, Progress
-from sigfactor.dsp.imaging.motion import motion_images
 from sigfactor.dsp.imaging.response import Timeline, basis_of
 from sigfactor.dsp.imaging.smoothing import FWHM_TO_SIGMA, Smoother
 from sigfactor.dsp.imaging.volumes import VoxelStatistics, brain_mask, odd_volumes, voxel_statistics
@@ -50,7 +49,7 @@ class Study:
     voxel_mm: list[float] | None
     voxels: np.ndarray  # those in the mask
     mean: np.ndarray  # the first run's mean image
-    motion_images: np.ndarray
+    smoother: Smoother
     runs: list[Run]
     warnings: list[Notice]
 
@@ -78,9 +77,7 @@ def prepare(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Study:
             X -= X.mean(axis=1, keepdims=True)
             runs.append(_run(plan, X, odd_volumes(volumes, voxels), spec, notices))
         progress((index + 1) / len(plans))
-    mean = statistics[0].mean
-    moved = smoother.of_masked(motion_images(mean, voxels, grid.shape))
-    return Study(grid, voxel_mm, voxels, mean, moved, runs, warnings)
+    return Study(grid, voxel_mm, voxels, statistics[0].mean, smoother, runs, warnings)
 
 
 @contextmanager

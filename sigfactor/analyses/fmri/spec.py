@@ -12,7 +12,7 @@ from sigfactor.models import Model
 MOST_RUNS = 100
 SHORTEST_TR_S, LONGEST_TR_S = 0.02, 30.0
 
-Finding = Literal["task_related", "not_related", "timing_in_doubt", "motion"]
+Finding = Literal["task_related", "inconclusive", "not_related", "timing_in_doubt", "motion"]
 TrSource = Literal["request", "sidecar", "header"]
 
 
@@ -110,11 +110,14 @@ class TaskMatch(Model):
 
     condition: str = Field(description="The trial type; `all` pools them where there are several.")
     finding: Finding = Field(
-        description="`task_related`: r is over 0.6 and p under 0.05. `motion`: the component looks "
-        "like head motion. `timing_in_doubt`: its map falls during the task, so it is a "
-        "deactivation or the onsets are shifted. Otherwise `not_related`."
+        description="`not_related`: the best r is 0.6 or less. Above that, `task_related` with a p "
+        "under 0.05, else `inconclusive`; but `motion` if the component looks like head motion, "
+        "and `timing_in_doubt` if its map falls during the task."
     )
-    component: int = Field(description="The component with the largest |r| at any lag.")
+    component: int = Field(
+        description="The component with the largest |r| at any lag. One that rises with the task "
+        "is preferred if its r is within 0.1."
+    )
     turned: bool = Field(description="True if its map and time course had to be negated.")
     r: float = Field(description="Its correlation with the predicted response, at zero lag.")
     best_lag_s: float = Field(description="The lag of its largest r; negative is early.")

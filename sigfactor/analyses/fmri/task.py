@@ -6,7 +6,8 @@ import numpy as np
 
 from sigfactor.analyses.fmri.chance import DRAWS, chance_r
 from sigfactor.analyses.fmri.decompose import Components
-from sigfactor.analyses.fmri.runs import Run, Study
+from sigfactor.analyses.fmri.design import POOLED
+from sigfactor.analyses.fmri.runs import Run
 from sigfactor.analyses.fmri.spec import ComponentFacts, Finding, TaskMatch
 from sigfactor.dsp.imaging.motion import motion_likeness
 from sigfactor.dsp.imaging.response import LONGEST_LAG_S, residual, unit
@@ -16,6 +17,8 @@ _LAGS_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 1.0)
 _ZERO = LONGEST_LAG_S
 _LEAST_LEFT = 0.02  # of a response's variance, after cleaning
 _RELATED_R, _RELATED_P = 0.6, 0.05
+_STRONG_R = 0.75
+_NEARLY_AS_GOOD = 0.1
 _MOTION_R = 0.7
 _MOTION_LIKENESS = 0.5
 _FOCAL_SKEWNESS = 1
@@ -29,8 +32,10 @@ class Task:
     warnings: list[Notice]
 
 
-def match_task(study: Study, found: Components, maps: list[ComponentFacts], seed: int) -> Task:
-    runs = study.runs
+def match_task(
+    runs: list[Run], found: Components, maps: list[ComponentFacts], moves: np.ndarray, seed: int
+) -> Task:
+    """`moves` are the images that a move of the head adds."""
     names = list(dict.fromkeys(name for run in runs for name in run.plan.conditions))
     matches, responses, lost = [], [], []
     for name in names:
@@ -38,7 +43,7 @@ def match_task(study: Study, found: Components, maps: list[ComponentFacts], seed
         if not predicted:
             lost.append(name)
             continue
-        match = _match(name, predicted, study, found, maps, seed)
+        match = _match(name, predicted, runs, found, maps, moves, seed)
         matches.append(match)
         lag = _ZERO + round(match.best_lag_s)
         for i, run in enumerate(runs):
@@ -51,7 +56,7 @@ def match_task(study: Study, found: Components, maps: list[ComponentFacts], seed
     )
     if lost and not matches:
         raise InputError("no_task_response", detail)
-    warnings = [Notice("condition_dropped", detail)] if lost else []
+    warnings = [Notice("condition_dropped", detail)] if lost and lost != [POOLED] else []
     volumes = sum(len(run.X) for run in runs)
     stacked = np.concatenate([np.empty(0), *responses]).reshape(len(matches), volumes)
     return Task(matches, stacked, warnings + _notices(matches))
@@ -82,15 +87,18 @@ def _searched(predicted: dict[int, np.ndarray]) -> np.ndarray:
 def _match(
     name: str,
     predicted: dict[int, np.ndarray],
-    study: Study,
+    runs: list[Run],
     found: Components,
     maps: list[ComponentFacts],
+    moves: np.ndarray,
     seed: int,
 ) -> TaskMatch:
-    runs, lags = study.runs, _searched(predicted)
+    lags = _searched(predicted)
     each = {i: responses @ found.courses[i].T for i, responses in predicted.items()}
     r = np.mean(list(each.values()), axis=0)  # (lags, components)
-    at, component = divmod(int(abs(r[lags]).argmax()), r.shape[1])
+    # Where conditions alternate, each also matches the other's component, upside down.
+    upright = r[lags].max() > max(_RELATED_R, abs(r[lags]).max() - _NEARLY_AS_GOOD)
+    at, component = divmod(int((r[lags] if upright else abs(r[lags])).argmax()), r.shape[1])
     lag = lags[at]
     sign, best = np.copysign(1, r[lag, component]), abs(r[lag, component])
 
@@ -98,7 +106,8 @@ def _match(
     for i in predicted:
         spans = runs[i].plan.conditions[name]
         chance += chance_r(runs[i], found.courses[i], spans, _LAGS_S[lags], seed) / len(predicted)
-    p = (1 + (abs(chance).max(axis=(1, 2)) >= best).sum()) / (1 + DRAWS)
+    by_chance = abs(chance).max(axis=(1, 2))  # 0 where a design misses the run
+    p = round((1 + (by_chance >= best).sum()) / (1 + np.count_nonzero(by_chance)), 4)
 
     motion = [
         _motion_r(runs[i], found.raw_courses[i][component])
@@ -108,7 +117,7 @@ def _match(
     motion_r = round(float(np.mean(motion)), 3) if motion else None
     task_map = np.sum([x[lag].astype(np.float32) @ runs[i].X for i, x in predicted.items()], axis=0)
     moved = (motion_r or 0) > max(best, _MOTION_R)
-    moved = moved or _looks_like_motion(maps[component], task_map, study)
+    moved = moved or _looks_like_motion(maps[component], task_map, moves)
     skewness = sign * maps[component].skewness
     return TaskMatch(
         condition=name,
@@ -136,20 +145,22 @@ def _motion_r(run: Run, course: np.ndarray) -> float:
     return float(abs(both[1:] @ both[0]).max())
 
 
-def _looks_like_motion(component: ComponentFacts, task_map: np.ndarray, study: Study) -> bool:
+def _looks_like_motion(component: ComponentFacts, task_map: np.ndarray, moves: np.ndarray) -> bool:
     """Motion is not sparse, so ICA may spread it over several components that have no focus."""
     if component.motion_likeness > _MOTION_LIKENESS:
         return True
-    likeness = motion_likeness(task_map[None], study.motion_images)[0]
+    likeness = motion_likeness(task_map[None], moves)[0]
     return bool(component.skewness < _FOCAL_SKEWNESS and likeness > _MOTION_LIKENESS)
 
 
 def _finding(r: float, p: float, skewness: float, moved: bool) -> Finding:
-    if r > _RELATED_R and moved:
-        return "motion"
-    if r <= _RELATED_R or p >= _RELATED_P:
+    if r <= _RELATED_R:
         return "not_related"
-    return "timing_in_doubt" if skewness < 0 else "task_related"
+    if moved:
+        return "motion"
+    if skewness < 0 and (p < _RELATED_P or r > _STRONG_R):
+        return "timing_in_doubt"
+    return "task_related" if p < _RELATED_P else "inconclusive"
 
 
 def _notices(matches: list[TaskMatch]) -> list[Notice]:

@@ -41,8 +41,7 @@ def select(recording: Recording, spec: IcaSpec) -> Selection:
         raise InputError(
             "channel_count",
             f"ICA separates 2 to {MOST_CHANNELS} channels, and there are {len(names)} besides "
-            "triggers and those in exclude. Check the reading options channels and layout. For "
-            "brain images use the analysis fmri.",
+            "triggers and those in exclude. Check the reading options channels and layout.",
         )
     return _selection(recording, names, spec)
 

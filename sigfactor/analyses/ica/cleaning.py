@@ -1,6 +1,6 @@
 """Applies an unmixing to the recording as it was read: unfiltered, and whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,28 +8,34 @@ import numpy as np
 from sigfactor.analyses.ica.channels import Selection
 from sigfactor.errors import InputError, listing
 from sigfactor.recording import Stream
+from sigfactor.threads import parallel_map
 
-_CHUNK = 4096
+_CHUNK_VALUES = 2**18
 
 
 def channel_means(selection: Selection) -> np.ndarray:
     """Each channel's mean over the samples that it has."""
-    sums, counts = np.zeros((2, len(selection.rows)))
-    for _, chunk in _chunks(selection):
+
+    def add_up(span: slice) -> tuple[np.ndarray, np.ndarray]:
+        chunk = selection.stream.data[selection.rows, span]
         known = ~np.isnan(chunk)
-        sums += chunk.sum(axis=1, where=known)
-        counts += known.sum(axis=1)
-    return sums / np.maximum(counts, 1)
+        return chunk.sum(axis=1, where=known, dtype=np.float64), known.sum(axis=1)
+
+    sums, counts = np.sum(parallel_map(add_up, _spans(selection)), axis=0)
+    return np.asarray(sums / np.maximum(counts, 1))
 
 
 def sources_of(selection: Selection, unmixing: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """unmixing @ (X - mean), and NaN where a separated channel is missing."""
     sources = np.empty((len(unmixing), selection.stream.samples), selection.stream.data.dtype)
     unused = ~unmixing.any(axis=0)
-    for span, chunk in _chunks(selection):
-        chunk -= mean[:, None]
+
+    def fill(span: slice) -> None:
+        chunk = selection.stream.data[selection.rows, span] - mean[:, None]
         chunk[unused] = 0
         sources[:, span] = unmixing @ chunk
+
+    parallel_map(fill, _spans(selection))
     return sources
 
 
@@ -47,13 +53,14 @@ def without(
 ) -> Stream:
     """Subtracting, unlike rebuilding, keeps the means and whatever the components do not hold."""
     cleaned = np.array(selection.stream.data, order="C")
-    for start in range(0, selection.stream.samples, _CHUNK):
-        span = slice(start, start + _CHUNK)
+
+    def subtract(span: slice) -> None:
         cleaned[selection.rows, span] -= mixing[:, removed] @ np.nan_to_num(sources[removed, span])
+
+    parallel_map(subtract, _spans(selection))
     return replace(selection.stream, data=cleaned)
 
 
-def _chunks(selection: Selection) -> Iterator[tuple[slice, np.ndarray]]:
-    for start in range(0, selection.stream.samples, _CHUNK):
-        span = slice(start, start + _CHUNK)
-        yield span, selection.stream.data[selection.rows, span].astype(np.float64, copy=False)
+def _spans(selection: Selection) -> list[slice]:
+    size = _CHUNK_VALUES // len(selection.rows)
+    return [slice(start, start + size) for start in range(0, selection.stream.samples, size)]

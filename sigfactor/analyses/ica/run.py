@@ -17,12 +17,16 @@ from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording
 from sigfactor.reports.exports import Table
 from sigfactor.reports.signal_files import recording_file
+from sigfactor.solvers.ica.blas import one_blas_thread
 from sigfactor.solvers.ica.quality import near_gaussian, shape_of
 from sigfactor.threads import parallel_map
 
 
+@one_blas_thread()
 def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
     recording = inputs.recordings[0]
+    if recording.grid:
+        raise InputError("not_a_signal", "The file is an image. Use the analysis fmri.")
     if inputs.references:
         selection, training, model = _apply(recording, spec, inputs.references[0])
     else:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from sigfactor.analyses.ica.channels import Selection
+from sigfactor.analyses.ica.rounding import rounding_error
 from sigfactor.analyses.ica.spec import IcaSpec
 from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.dsp.quantiles import quantiles
 from sigfactor.dsp.runs import bridged, mask_of, widened
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording, Stream
@@ -20,7 +21,8 @@ _AMPLITUDE_MARGIN_S = 0.25
 _FEWEST_SAMPLES = 20
 _FLAT = 1e-6  # of a channel's own spread: less than this is left only by the filter's rounding
 _EXTREMES = 1e-150, 1e150  # their squares are still floats
-_STEP_SAMPLES = 16_384
+_RANGE_SAMPLES = 16_384
+_WILD_RANGES = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ def prepare(
     skipped = _skipped(recording, stream, spec)
     rows = [*selection.rows, *selection.references]
     X = np.zeros((len(rows), stream.samples), np.float32)
-    missing, too_large = np.zeros((2, stream.samples), bool)
+    missing, wild, too_large = np.zeros((3, stream.samples), bool)
 
     def condition(left_out: np.ndarray, i: int) -> tuple[float, float]:
         """Fill X[i] with values near 1. Returns their scale and the rounding error."""
@@ -65,15 +67,18 @@ def prepare(
         if 2 * holes.sum() > len(x) or not len(known) or known.min() == known.max():
             X[i] = 0
             return 0.0, 0.0
+        glitches = _glitches(x, known)
+        if glitches.any():
+            known = x[~(holes | left_out | glitches)]
         _check_magnitude(known, stream.channels[rows[i]].name)
         # Bridged first, so that a skipped artefact does not ring into its neighbours.
-        x = bridged(x - known.mean(), holes | left_out)
+        x = bridged(x - known.mean(), holes | left_out | glitches)
         if highpass_hz:
             _highpass(x, stream, highpass_hz)
         scale = float(known.std())
         X[i] = x / scale
         if i < count:
-            missing[holes] = True
+            missing[holes] = wild[glitches & ~left_out] = True
             too_large[abs(x) > (spec.max_amplitude or np.inf)] = True
         return scale, rounding_error(known)
 
@@ -82,38 +87,20 @@ def prepare(
         too_large |= widened(too_large, round(_AMPLITUDE_MARGIN_S * (stream.rate_hz or 0)))
         measured = parallel_map(partial(condition, skipped | too_large), range(len(rows)))
     scales, errors = np.array(measured).T
-    used = ~(skipped | missing | too_large)
+    used = ~(skipped | missing | wild | too_large)
     _check_samples_left(used, skipped, missing, too_large)
     X, deviations = _standardised(X, used)
     spread = (scales * deviations)[:count]
     rounding = (errors[:count] / np.where(spread > 0, spread, np.inf)) ** 2
-    warnings = _notices(selection, spread, missing, too_large)
+    warnings = _notices(selection, spread, missing, wild, too_large)
     return Training(X[:count], X[count:], spread, rounding, highpass_hz, warnings)
 
 
-def rounding_error(x: np.ndarray) -> float:
-    """The standard deviation that the grid of these values adds to them.
-
-    Numbers saved to so many digits have a coarser grid in each decade, so each is read apart.
-    """
-    x = np.sort(x[:: max(1, len(x) // _STEP_SAMPLES)])
-    gaps, sizes = np.diff(x), np.minimum(abs(x[1:]), abs(x[:-1]))
-    top = 10.0 ** np.floor(np.log10(max(sizes.max(initial=0), _EXTREMES[0])))
-    step, variance = _grid_step(gaps), 0.0
-    for low, high in pairwise((0, top / 10, top, np.inf)):
-        within = (low <= sizes) & (sizes < high)
-        step = _grid_step(gaps[within]) or step
-        variance += within.sum() / len(x) * step**2 / 12
-    return float(variance**0.5)
-
-
-def _grid_step(gaps: np.ndarray) -> float:
-    """0 if the gaps show no grid. A signal of a few levels has gaps but no rounding error."""
-    gaps = gaps[gaps > 0]
-    multiples = gaps / gaps.min(initial=np.inf)
-    multiples = multiples[multiples < 10]
-    on_grid = abs(multiples - multiples.round()) < 0.1
-    return float(gaps.min()) if len(multiples) >= 10 and on_grid.mean() > 0.9 else 0.0
+def _glitches(x: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """One such sample in every channel would hold all the variance, and hide the rank."""
+    low, high = quantiles(known[:: max(1, len(known) // _RANGE_SAMPLES)], 0.002, 0.998)
+    margin = _WILD_RANGES * (high - low) or np.inf
+    return np.asarray((x < low - margin) | (x > high + margin))
 
 
 def _check_highpass(highpass_hz: float, rate_hz: float) -> None:
@@ -190,7 +177,11 @@ def _standardised(X: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _notices(
-    selection: Selection, spread: np.ndarray, missing: np.ndarray, too_large: np.ndarray
+    selection: Selection,
+    spread: np.ndarray,
+    missing: np.ndarray,
+    wild: np.ndarray,
+    too_large: np.ndarray,
 ) -> list[Notice]:
     notices = []
     if flat := [name for name, size in zip(selection.names, spread, strict=True) if not size]:
@@ -202,6 +193,13 @@ def _notices(
             "left out of the fit, the sources are NaN there, and nothing is removed there."
         )
         notices.append(Notice("missing_values", detail))
+    if wild.any():
+        detail = (
+            f"{wild.sum()} samples, the first at index {wild.argmax()}, lie over {_WILD_RANGES} "
+            "times a channel's usual range outside it, as glitches and dropout markers do. They "
+            "are left out of the fit, and stay in the recording."
+        )
+        notices.append(Notice("wild_samples", detail))
     if too_large.mean() > 0.5:
         detail = (
             f"max_amplitude leaves out {too_large.mean():.0%} of the recording. Check its unit, or "

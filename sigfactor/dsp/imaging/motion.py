@@ -19,15 +19,16 @@ def motion_images(mean: np.ndarray, voxels: np.ndarray, shape: Shape) -> np.ndar
 
     They are its slopes along each axis, and each slope times the position on another.
     """
+    image = (mean / max(abs(mean).max(), 1e-300)).astype(np.float32)
     slopes, positions, stride = [], [], 1
     for side, position in zip(shape, np.unravel_index(voxels, shape, order="F"), strict=True):
         if side > 1:
             after, before = stride * (position < side - 1), stride * (position > 0)
-            slopes.append(mean[voxels + after] - mean[voxels - before])
-            positions.append((position - position.mean()) / side)
+            slopes.append(image[voxels + after] - image[voxels - before])
+            positions.append((position / side - 0.5).astype(np.float32))
         stride *= side
     turns = [s * p for i, s in enumerate(slopes) for j, p in enumerate(positions) if i != j]
-    return np.array([*slopes, *turns]) / max(abs(mean).max(), 1e-300)
+    return np.array([*slopes, *turns])
 
 
 def motion_likeness(maps: np.ndarray, images: np.ndarray) -> np.ndarray:

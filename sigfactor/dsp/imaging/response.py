@@ -9,7 +9,7 @@ from scipy import fft
 
 LONGEST_LAG_S = 8
 _RESPONSE_S = 32
-_LEAD_S = _RESPONSE_S + LONGEST_LAG_S
+LEAD_S = _RESPONSE_S + LONGEST_LAG_S  # an event this long before a volume may still show in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +21,11 @@ class Timeline:
 
     @property
     def start_s(self) -> float:
-        return float(self.times_s[0]) - _LEAD_S
+        return float(self.times_s[0]) - LEAD_S
 
     @property
     def steps(self) -> int:
-        return math.ceil((self.times_s[-1] + LONGEST_LAG_S - self.start_s) / self.step_s) + 2
+        return math.ceil((float(self.times_s[-1]) + LONGEST_LAG_S - self.start_s) / self.step_s) + 2
 
     def boxcars(self, spans_s: np.ndarray) -> np.ndarray:
         """The share of each step that the spans cover. They are shaped (designs, events, 2)."""

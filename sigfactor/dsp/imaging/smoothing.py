@@ -62,13 +62,15 @@ def _blur(source: np.ndarray, stride: int, taps: np.ndarray, fence: int, out: np
     for start in range(fence, len(source) - fence, _CACHED_VALUES):
         stop = min(start + _CACHED_VALUES, len(source) - fence)
         part, centre = out[start:stop], source[start:stop]
-        for i in range(len(part)):
-            part[i] = centre[i]
         for step in range(1, len(taps)):
             below, above = source[start - step * stride :], source[start + step * stride :]
             tap = taps[step]
-            for i in range(len(part)):
-                part[i] += tap * (below[i] + above[i])
+            if step == 1:
+                for i in range(len(part)):
+                    part[i] = centre[i] + tap * (below[i] + above[i])
+            else:
+                for i in range(len(part)):
+                    part[i] += tap * (below[i] + above[i])
 
 
 _INDICES, _VALUES, _AXES = uint32[::1], float32[::1], int64[::1]
@@ -90,12 +92,17 @@ def _smooth(
 ) -> None:
     fence = max(radii[0] * strides[0], radii[1] * strides[1], radii[2] * strides[2])
     boxes = np.zeros((4, size + 2 * fence), np.float32)
-    filled, blurred = boxes[0, fence:], boxes[3, fence:]
+    filled = boxes[0, fence:]
     for t in range(len(volumes)):
         volume, row = volumes[t], out[t]
         for v in range(len(voxels)):
             filled[places[v]] = volume[voxels[v]] - mean[v]
+        done = 0
         for axis in range(3):
-            _blur(boxes[axis], strides[axis], taps[axis, : radii[axis] + 1], fence, boxes[axis + 1])
+            if radii[axis]:
+                own_taps = taps[axis, : radii[axis] + 1]
+                _blur(boxes[done], strides[axis], own_taps, fence, boxes[done + 1])
+                done += 1
+        blurred = boxes[done, fence:]
         for v in range(len(voxels)):
             row[v] = blurred[places[v]] * weights[v]

@@ -37,13 +37,11 @@ def single_precision(volumes: np.ndarray) -> np.ndarray:
 
 
 def voxel_statistics(volumes: np.ndarray) -> VoxelStatistics:
-    sums = np.zeros((2, volumes.shape[1]))
+    mean, deviation = np.zeros((2, volumes.shape[1]))
     for batch in batches(volumes):
-        _add_powers(single_precision(volumes[batch]), sums[0], sums[1])
-    sums[:, ~np.isfinite(sums[1])] = 0
-    mean, square = sums / len(volumes)
-    variance = square - mean**2
-    return VoxelStatistics(mean, np.sqrt(np.where(variance > 1e-13 * square, variance, 0)))
+        _add_powers(single_precision(volumes[batch]), mean, deviation)
+    _to_moments(mean, deviation, len(volumes))
+    return VoxelStatistics(mean, deviation)
 
 
 def brain_mask(statistics: VoxelStatistics) -> np.ndarray:
@@ -54,9 +52,9 @@ def brain_mask(statistics: VoxelStatistics) -> np.ndarray:
     varying = statistics.deviation > 0
     if not varying.any():
         return varying
-    bright = quantiles(statistics.mean[varying], 0.98)[0]
+    dim, bright = quantiles(statistics.mean[varying], 0.02, 0.98)
     lively = quantiles(statistics.deviation[varying], 0.5)[0]
-    if bright < 5 * lively and quantiles(statistics.mean[varying], 0.02)[0] < 0.5 * lively:
+    if bright < 5 * lively and dim < 0.5 * lively:
         return np.asarray(statistics.deviation > 0.02 * lively)
     return np.asarray(varying & (statistics.mean > 0.1 * quantiles(statistics.mean, 0.98)[0]))
 
@@ -82,3 +80,12 @@ def _add_powers(volumes: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> N
                 value = float64(values[v])
                 first[v] += value
                 second[v] += value * value
+
+
+@kernel(void(float64[::1], float64[::1], float64), fastmath=False)
+def _to_moments(sums: np.ndarray, squares: np.ndarray, count: float) -> None:
+    for v in range(len(sums)):
+        mean, square = sums[v] / count, squares[v] / count
+        variance = square - mean * mean
+        sums[v] = mean if square < np.inf else 0.0
+        squares[v] = np.sqrt(variance) if variance > 1e-13 * square else 0.0

@@ -16,7 +16,7 @@ _LEAST_STEP = 1 / 16
 
 def polar(M: np.ndarray) -> np.ndarray:
     """The orthogonal matrix nearest to M."""
-    U, _, Vt, _ = lapack.dgesvd(M)
+    U, _, Vt, _ = lapack.dgesdd(M)
     return np.asarray(U @ Vt)
 
 

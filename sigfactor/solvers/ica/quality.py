@@ -15,6 +15,7 @@ from sigfactor.solvers.ica.passes import White
 # For a standard normal y, g'(y) - y g(y) with g = tanh has this slope on y^2, and this standard
 # deviation about that line.
 _SLOPE, _SPREAD = -0.6057, 0.3535
+_FLAT = -1  # a wave of a few cycles is short of independent samples, but plainly no Gaussian
 _BLOCKS = 64
 _CORRELATED_SAMPLES = 2**16
 
@@ -30,9 +31,10 @@ def near_gaussian(shapes: Sequence[Shape]) -> list[bool]:
 
     A fit seeks out the least Gaussian directions, so among more of them it finds wilder noise.
     """
-    scores = np.array([shape.from_gaussian for shape in shapes])
+    scores = np.array([s.from_gaussian if s.kurtosis > _FLAT else np.inf for s in shapes])
     limits = 2.2 + 1.3 * np.sqrt(np.arange(1, len(scores) + 1))
-    return (scores < limits[np.sort(scores) < limits].max(initial=0)).tolist()
+    limit = limits[np.sort(scores) < limits].max(initial=0)
+    return [bool(score < limit) for score in scores]
 
 
 def shape_of(source: np.ndarray) -> Shape:
@@ -41,28 +43,27 @@ def shape_of(source: np.ndarray) -> Shape:
     square = y * y
     g = np.tanh(y)
     evidence = 1 - g * (g + y) - _SLOPE * (square - 1)
-    error = _SPREAD * math.sqrt(_dependence(y, evidence) / len(y))
     return Shape(
         float((square * square).mean()) - 3,
-        abs(float(evidence.mean())) / error,
+        abs(float(evidence.mean())) / _standard_error(y, evidence),
     )
 
 
-def _dependence(y: np.ndarray, evidence: np.ndarray) -> float:
-    """How many neighbouring samples count as one.
+def _standard_error(y: np.ndarray, evidence: np.ndarray) -> float:
+    """Of the evidence's mean, given that neighbouring samples are not independent.
 
-    For Gaussian noise that is the sum of the autocorrelation's fourth power, which a periodic
-    signal inflates. The spread of the means of blocks measures it too, but bursts inflate that.
+    For Gaussian noise it follows from the autocorrelation's fourth power, which a periodic signal
+    inflates. The spread of the means of blocks gives it too, but bursts inflate that.
     """
     head = y[:_CORRELATED_SAMPLES]
     lags = len(head) // 16
     size = fft.next_fast_len(len(head) + lags, real=True)
     products = fft.irfft(abs(fft.rfft(head, size)) ** 2, size)
-    by_theory = 1 + 2 * float(np.square((products[1:lags] / max(products[0], 1e-30)) ** 2).sum())
-    size = max(1, len(y) // _BLOCKS)
-    means = evidence[: len(y) // size * size].reshape(-1, size).mean(axis=1)
-    by_blocks = size * float(means.var()) / max(float(evidence.var()), 1e-12)
-    return max(1.0, min(by_theory, 1.3 * by_blocks))  # the second is uncertain by about a fifth
+    as_one = 1 + 2 * float(np.square((products[1:lags] / max(products[0], 1e-30)) ** 2).sum())
+    block = max(1, len(y) // _BLOCKS)
+    means = evidence[: len(y) // block * block].reshape(-1, block).mean(axis=1)
+    by_blocks = 1.3 * float(means.var()) * block  # it is uncertain by about a fifth
+    return math.sqrt(max(_SPREAD**2, min(_SPREAD**2 * as_one, by_blocks)) / len(y))
 
 
 def stability(

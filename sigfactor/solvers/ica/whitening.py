@@ -1,14 +1,15 @@
 """Principal axes, the rank, and the white data that the algorithms start from."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from sigfactor.solvers.ica.passes import TILE, Tiles
+from sigfactor.threads import parallel_map, thread_count
 
 _CHUNK = 8 * TILE
+_WORTH_A_THREAD = 500_000  # values
 _ABOVE_ROUNDING = 4  # an axis must hold this many times the variance that rounding gives it
 
 
@@ -37,10 +38,15 @@ class Axes:
 
 def covariance(X: np.ndarray, precision: type[np.floating]) -> np.ndarray:
     """X X^T / samples, for rows with zero mean. The long sums are float64."""
-    total = np.zeros((len(X), len(X)))
-    for _, chunk in _chunks(X, precision):
-        total += chunk @ chunk.T
-    return total / X.shape[1]
+
+    def add_up(spans: list[slice]) -> np.ndarray:
+        total = np.zeros((len(X), len(X)))
+        for span in spans:
+            chunk = X[:, span].astype(precision, copy=False)
+            total += chunk @ chunk.T
+        return total
+
+    return np.asarray(np.sum(parallel_map(add_up, _shares(X)), axis=0) / X.shape[1])
 
 
 def principal_axes(C: np.ndarray, floor: float, rounding: np.ndarray | None = None) -> Axes:
@@ -61,11 +67,17 @@ def principal_axes(C: np.ndarray, floor: float, rounding: np.ndarray | None = No
 
 def whiten(X: np.ndarray, whitener: np.ndarray, precision: type[np.floating]) -> Tiles:
     white, whitener = Tiles.empty(len(whitener), X.shape[1]), whitener.astype(precision)
-    for start, chunk in _chunks(X, precision):
-        white.put(start, whitener @ chunk)
+
+    def fill(spans: list[slice]) -> None:
+        for span in spans:
+            white.put(span.start, whitener @ X[:, span].astype(precision, copy=False))
+
+    parallel_map(fill, _shares(X))
     return white
 
 
-def _chunks(X: np.ndarray, precision: type[np.floating]) -> Iterator[tuple[int, np.ndarray]]:
-    for start in range(0, X.shape[1], _CHUNK):
-        yield start, X[:, start : start + _CHUNK].astype(precision, copy=False)
+def _shares(X: np.ndarray) -> list[list[slice]]:
+    """The chunks of samples for each thread."""
+    spans = [slice(start, start + _CHUNK) for start in range(0, X.shape[1], _CHUNK)]
+    threads = min(thread_count(), 1 + X.size // _WORTH_A_THREAD)
+    return [spans[first::threads] for first in range(threads)]
