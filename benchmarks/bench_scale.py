@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.harness import Row, best_of, duration, speedup
+from benchmarks.harness import Row, best_of, duration, share, speedup, within
 from tests.support.jobs import BRIEF, ENDLESS, NOISE, QUICK, TINY
 from tests.support.live import Caller, Service, gone, until
 
@@ -32,10 +32,6 @@ def rows() -> Iterator[Row]:
             yield _long_list(service)
 
 
-def _within(what: str, seconds: float, target_s: float) -> Row:
-    return Row(what, duration(seconds), target=duration(target_s), met=seconds <= target_s)
-
-
 def _recovery(service: Service) -> Iterator[Row]:
     api = service.operator
     signal_id = api.upload(NOISE)
@@ -54,10 +50,10 @@ def _recovery(service: Service) -> Iterator[Row]:
     for _ in range(10):
         reruns.append(rerun_s(job_id := api.submit(signal_id, ENDLESS), service.holder(job_id)))
         stops.append(stop_s(job_id))
-    yield _within("A killed child's job runs again (worst of 10)", max(reruns), 1)
-    yield _within("A cancelled job's child is gone (worst of 10)", max(stops), 0.5)
+    yield within("A killed child's job runs again (worst of 10)", max(reruns), 1)
+    yield within("A cancelled job's child is gone (worst of 10)", max(stops), 0.5)
     service.holder(job_id := api.submit(signal_id, ENDLESS))
-    yield _within("A killed worker's job runs again", rerun_s(job_id, service.child("short")), 20)
+    yield within("A killed worker's job runs again", rerun_s(job_id, service.child("short")), 20)
     stop_s(job_id)
 
 
@@ -102,7 +98,7 @@ def _polls_under_load(service: Service) -> Row:
             api.post(f"/v1/jobs/{job_id}/cancel")
         polling.result()
     what = "A poll at p99 while every core computes and 500 clients long-poll, against idle"
-    return Row(what, duration(busy), duration(idle), f"{busy / idle:.1f}x", "10x", busy < 10 * idle)
+    return share(what, busy, idle, 10)
 
 
 def _many_jobs(service: Service) -> Iterator[Row]:
@@ -181,11 +177,4 @@ def _long_list(service: Service) -> Row:
         service.db.eval(_FILL, 0, first, first + 9_999)
     many = list_s()
     what = "A filtered list of 50 with a million jobs in the indexes, against 100"
-    return Row(
-        what,
-        duration(many),
-        duration(few),
-        f"{many / few:.2f} of its time",
-        "as quick",
-        many < 1.2 * few,
-    )
+    return share(what, many, few, 1.1)

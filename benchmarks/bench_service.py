@@ -17,10 +17,11 @@ import numpy as np
 import psutil
 
 from benchmarks.bench_nmf import envelopes, peer_sweep
-from benchmarks.harness import Row, best_of, duration, speedup
+from benchmarks.harness import Row, best_of, share, speedup, within
+from sigfactor.client import Client
 from sigfactor.simulate.emg import walking_emg
-from tests.support.jobs import QUICK, TINY
-from tests.support.live import Caller, Service, free_port, npy, until
+from tests.support.jobs import QUICK, TINY, TINY_MATRIX
+from tests.support.live import COMMAND, Caller, Service, free_port, npy, until
 
 MB = 10**6
 
@@ -32,6 +33,8 @@ def rows() -> Iterator[Row]:
             yield _tiny_job(service.operator, plain)
             yield _batch(service.operator, plain)
         yield _whole_sweep(service)
+        yield _client_overhead(service)
+        yield _help()
         yield _upload_memory(service)
         yield from _fit_memory(service)
 
@@ -39,7 +42,7 @@ def rows() -> Iterator[Row]:
 def _second_start(service: Service) -> Row:
     service.stop()
     _, seconds = best_of(1, service.start)
-    return Row("Second start of `serve`, to ready", duration(seconds), "", "", "10 s", seconds < 10)
+    return within("Second start of `serve`, to ready", seconds, 10)
 
 
 def _tiny_job(api: Caller, plain: Caller) -> Row:
@@ -51,14 +54,8 @@ def _tiny_job(api: Caller, plain: Caller) -> Row:
     # In turns, so that both meet the same state of the machine. The first trips warm up.
     trips = [(trip(api), trip(plain)) for _ in range(350)][50:]
     ours, peer = (statistics.median(times) for times in zip(*trips, strict=True))
-    return Row(
-        "Round trip of a tiny job (median of 300), against plain Celery behind FastAPI",
-        duration(ours),
-        duration(peer),
-        f"{ours / peer:.2f} of its time",
-        "1.10",
-        ours <= 1.1 * peer,
-    )
+    what = "Round trip of a tiny job (median of 300), against plain Celery behind FastAPI"
+    return share(what, ours, peer, 1.1)
 
 
 def _batch(api: Caller, plain: Caller) -> Row:
@@ -123,6 +120,22 @@ def _whole_sweep(service: Service) -> Row:
     note = f"VAF at most {max(*np.subtract(peer.vaf, curve), 0):.0e} lower; peer: {peer.how}"
     what = f"Whole HTTP job, CSV upload to synergies, {len(stream.data)} x 5 s, ranks 1-8"
     return speedup(what, ours, peer.seconds, 30, note)
+
+
+def _client_overhead(service: Service) -> Row:
+    def bare() -> None:
+        service.operator.analyze(npy(TINY_MATRIX), QUICK)
+
+    with Client(service.address, service.key) as client:
+        calls = (lambda: client.analyze(QUICK, TINY_MATRIX), bare)
+        trips = [[best_of(1, call)[1] for call in calls] for _ in range(300)]
+    ours, peer = (statistics.median(times) for times in zip(*trips, strict=True))
+    return share("A tiny job through the client, against the bare HTTP call", ours, peer, 1.1)
+
+
+def _help() -> Row:
+    _, seconds = best_of(5, lambda: subprocess.check_output([*COMMAND, "--help"]))
+    return within("`sigfactor --help`", seconds, 0.5)
 
 
 def _growth(process: psutil.Process, action: Callable[[], object]) -> float:

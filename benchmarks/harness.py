@@ -34,6 +34,16 @@ def speedup(what: str, ours_s: float, peer_s: float, target: float | None, note:
     )
 
 
+def share(what: str, ours_s: float, peer_s: float, most: float) -> Row:
+    ratio = ours_s / peer_s
+    figure = f"{ratio:.2f} of its time"
+    return Row(what, duration(ours_s), duration(peer_s), figure, f"{most:g}", ratio <= most)
+
+
+def within(what: str, seconds: float, target_s: float) -> Row:
+    return Row(what, duration(seconds), target=duration(target_s), met=seconds <= target_s)
+
+
 def skipped(what: str) -> Row:
     return Row(what, figure="skipped: set SIGFACTOR_TEST_DATA to the real recordings")
 

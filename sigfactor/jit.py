@@ -1,5 +1,6 @@
 """Compiles the hot loops with Numba, once per version of their source."""
 
+import ast
 import hashlib
 import os
 import sys
@@ -22,7 +23,7 @@ def kernel(*signatures: Any, fastmath: bool = True) -> Callable[[Function], Func
     """
 
     def compile_function(function: Function) -> Function:
-        digest = _source_digest(function)
+        digest = _source_digest(function.__module__)
         users_folder = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = str(_cache_root() / digest)
         try:
@@ -35,7 +36,6 @@ def kernel(*signatures: Any, fastmath: bool = True) -> Callable[[Function], Func
             )(function)
         finally:
             numba.config.CACHE_DIR = users_folder
-        compiled.source_digest = digest
         return cast(Function, compiled)
 
     return compile_function
@@ -45,19 +45,29 @@ def _cache_root() -> Path:
     return Path(os.environ.get("SIGFACTOR_CACHE_DIR") or user_cache_path("sigfactor")) / "kernels"
 
 
-def _source_digest(function: Callable[..., Any]) -> str:
-    """Numba misses a change in a called file, so name the cache by all that a kernel can call."""
-    imported = {
-        value.source_digest
-        for value in function.__globals__.values()
-        if isinstance(value, numba.core.dispatcher.Dispatcher)
-        and value.__module__ != function.__module__
-    }
-    own = _folder_digest(Path(str(sys.modules[function.__module__].__file__)).parent)
-    return hashlib.sha256(" ".join([own, *sorted(imported)]).encode()).hexdigest()[:16]
+@cache
+def _source_digest(module: str) -> str:
+    """Numba misses a change in a called file, so name the cache by all that a module imports."""
+    reached, waiting = set[str](), [module]
+    while waiting:
+        if (name := waiting.pop()) not in reached:
+            reached.add(name)
+            waiting += _imports(name)
+    return hashlib.sha256(b"".join(map(_source, sorted(reached)))).hexdigest()[:16]
 
 
 @cache
-def _folder_digest(folder: Path) -> str:
-    sources = (path.read_bytes() for path in (Path(__file__), *sorted(folder.glob("*.py"))))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
+def _source(module: str) -> bytes:
+    return Path(str(sys.modules[module].__file__)).read_bytes()
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """Our own modules that it imports at its top, which are loaded by now."""
+    names = [
+        name
+        for node in ast.parse(_source(module)).body
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("sigfactor.")
+        for name in (str(node.module), *(f"{node.module}.{item.name}" for item in node.names))
+    ]
+    return [name for name in names if name in sys.modules]

@@ -38,9 +38,9 @@ export class FileCard {
 
   input() {
     const chosen = this.#boxes.filter((box) => box.checked).map((box) => box.value);
-    if (this.#boxes.length && !chosen.length) throw new Error(`Choose a channel of ${this.file.name}.`);
-    // With every box ticked, the analysis picks the channels that suit it.
-    const channels = chosen.length < this.#boxes.length ? { channels: chosen } : {};
+    // Until the user changes a box, the analysis picks the channels that suit it.
+    const channels = this.#boxes.some((box) => box.checked !== box.defaultChecked) ? { channels: chosen } : {};
+    if (channels.channels?.length === 0) throw new Error(`Choose a channel of ${this.file.name}.`);
     return { file: this.file, role: this.role.value, ...this.options.read(), ...channels };
   }
 
@@ -84,7 +84,7 @@ export class FileCard {
       warnings(notices));
     if (found.channel_count > Math.min(MOST_CHANNELS_SHOWN, found.channels.length)) return;
 
-    this.#boxes = found.channels.map(({ name }) => el("input", { type: "checkbox", checked: true, value: name }));
+    this.#boxes = found.channels.map(({ name, kind }) => el("input", { type: "checkbox", checked: kind !== "force_plate", value: name }));
     const rows = found.channels.map((channel, index) => row([
       el("label", {}, this.#boxes[index], " ", channel.name),
       channel.unit,
@@ -96,7 +96,7 @@ export class FileCard {
     fill(this.channels,
       el("div", { class: "row" },
         button("All", this.box, tick(true)), button("None", this.box, tick(false)),
-        el("span", { class: "hint" }, "With all ticked, the analysis leaves out the channels that do not suit it.")),
+        el("span", { class: "hint" }, "Unless you change these, the analysis picks the channels that suit it.")),
       el("div", { class: "scroll short" }, table(["Channel", "Unit", "Rate (Hz)", "Range", "Note"], el("tbody", {}, rows))));
   }
 }

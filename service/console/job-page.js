@@ -15,6 +15,7 @@ export async function jobPage(page, signal, id) {
     heading(`${job.spec.analysis}: ${filesOf(job)}`),
     el("section", {},
       el("div", { class: "row" }, status, el("span", {}, when(job)), el("span", {}, labelsOf(job)), el("span", { class: "hint" }, job.id),
+        sessionStorage.getItem("submitted") === id && el("a", { href: "#/again" }, "Change and run again"),
         button("Erase", box, erase, { class: "quiet danger" })),
       box, actions),
     report);
@@ -29,7 +30,7 @@ export async function jobPage(page, signal, id) {
     const ended = await follow(job, { show, signal });
     show(ended);
     if (ended.status !== "succeeded") {
-      fill(actions, ended.error && el("p", { class: "problem", role: "alert" }, ended.error.detail), warnings(ended.warnings), el("a", { href: "#/" }, "Start a new analysis"));
+      fill(actions, ended.error && el("p", { class: "problem", role: "alert" }, ended.error.detail), warnings(ended.warnings));
       return;
     }
     fill(actions, el("div", { class: "row" }, "Download:", downloads(ended, box)));

@@ -8,7 +8,8 @@ import { newPage } from "./new-page.js";
 
 const menu = document.querySelector("#menu");
 let leaving = new AbortController();
-let draft = null; // the form stays as it was, so that a failed job is easy to put right
+// The last form, for a second try. A new one starts empty, or two patients' files could be pooled.
+let draft = null;
 
 async function show() {
   leaving.abort();
@@ -20,7 +21,7 @@ async function show() {
       const [, list, id] = location.hash.match(/^#\/(jobs)(?:\/(\w+))?$/) ?? [];
       if (id) await jobPage(page, signal, id);
       else if (list) await listPage(page, signal);
-      else if (draft) page = draft;
+      else if (draft && location.hash === "#/again") page = draft;
       else await newPage(page).then(() => (draft = page));
     } else {
       keyPage(page);

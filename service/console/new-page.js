@@ -20,6 +20,7 @@ export async function newPage(page) {
     if (!inputs.length) throw new Error(analysis.takesFiles() ? "Choose a file first." : "Tick the earlier jobs to use.");
     try {
       const job = await analyze(analysis.spec(), inputs, { labels: parseLabels(labels.value), wait: 0.3 });
+      sessionStorage.setItem("submitted", job.id);
       location.hash = `#/jobs/${job.id}`;
     } catch (error) {
       markErrors(form, error.errors ?? []);

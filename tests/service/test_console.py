@@ -95,6 +95,12 @@ def test_from_a_file_to_a_report_by_keyboard_alone(page, api):
     assert page.locator("main b, main i, main u, main img").count() == 0
     assert api.get("/v1/jobs").json()["items"] == [job]  # looking at the file left nothing
 
+    page.get_by_role("link", name="Change and run again").click()
+    expect(page.get_by_label("Rank", exact=True)).to_have_value("2")
+    page.get_by_role("link", name="New analysis").click()
+    expect(page.get_by_role("checkbox", name=NAMES[0])).to_have_count(0)
+    expect(page.get_by_label("Labels")).to_have_value("")
+
 
 def test_a_bad_file_and_a_wrong_parameter_are_explained_in_place(page):
     _drop(page, "empty.csv", "")
