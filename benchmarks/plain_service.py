@@ -27,7 +27,7 @@ def analyse(signal_id: str, spec: dict[str, Any]) -> dict[str, Any]:
     for name, file in outcome.artifacts().items():
         with blobs.writer(artifact_key(job_id, 1, name)) as blob:
             file.write(blob)
-            blob.commit()
+            blobs.commit(blob)
     return outcome.result.model_dump(mode="json")
 
 

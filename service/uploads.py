@@ -74,6 +74,7 @@ class _IncomingFile:
     def __init__(self, blobs: Blobs, part: Part) -> None:
         self.part = part
         self.id = new_id(SIGNAL_PREFIX)
+        self._blobs = blobs
         self.writer = blobs.writer(signal_key(self.id))
         self.pending = bytearray()
 
@@ -83,7 +84,7 @@ class _IncomingFile:
 
     def commit(self) -> Upload:
         self.flush()
-        self.writer.commit()
+        self._blobs.commit(self.writer)
         name = (self.part.filename or "")[-MAX_NAME_LENGTH:] or None
         return Upload(id=self.id, name=name, bytes=self.writer.bytes, sha256=self.writer.sha256)
 

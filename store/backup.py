@@ -163,7 +163,7 @@ def _restore(db: redis.Redis, blobs: Blobs, audit: Audit, source: Path) -> Tally
         if blob := _BLOB.fullmatch(entry.name):
             with blobs.writer(blob[1]) as writer:
                 shutil.copyfileobj(content, writer)
-                writer.commit()
+                blobs.commit(writer)
             if writer.sha256 != entry.pax_headers["comment"]:
                 tally.damaged.append(blob[1])
         elif entry.name.startswith("records/"):

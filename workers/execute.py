@@ -105,8 +105,8 @@ class _Output:
         encoded = to_json(findings)
         if len(encoded) <= MAX_FINDINGS_IN_REDIS:
             return {"findings": encoded.decode()}
-        blob = self._write(
-            "result.json", File("application/json", lambda file: file.write(encoded))
+        (blob,) = self._write(
+            {"result.json": File("application/json", lambda file: file.write(encoded))}
         )
         return {
             "overflow": self._job.artifact_key(blob.name),
@@ -118,7 +118,7 @@ class _Output:
         self, files: Mapping[str, File], read_s: float = 0, compute_s: float = 0
     ) -> dict[str, str]:
         started = time.perf_counter()
-        artifacts = [self._write(name, file) for name, file in files.items()]
+        artifacts = self._write(files)
         work = Work(
             artifacts=artifacts,
             read_s=round(read_s, 6),
@@ -137,21 +137,28 @@ class _Output:
         with suppress(OSError):  # a sweep gets them later
             self._blobs.delete(self._written)
 
-    def _write(self, name: str, file: File) -> Artifact:
+    def _write(self, files: Mapping[str, File]) -> list[Artifact]:
         """Wait for room, until the time limit, rather than lose the result or stop Redis."""
+        self._written.update(map(self._job.artifact_key, files))
         while True:
             try:
                 if shutil.disk_usage(self._disk).free >= self._floor:
-                    return self._try_to_write(name, file)
+                    return self._try_to_write(files)
             except OSError as error:
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                     raise
             time.sleep(1)
 
-    def _try_to_write(self, name: str, file: File) -> Artifact:
-        self._written.add(key := self._job.artifact_key(name))
-        with io.BufferedWriter(blob := self._blobs.writer(key)) as stream:
-            file.write(stream)
-            stream.flush()
-            blob.commit()
-        return Artifact(name=name, media_type=file.media_type, bytes=blob.bytes, sha256=blob.sha256)
+    def _try_to_write(self, files: Mapping[str, File]) -> list[Artifact]:
+        blobs = {name: self._blobs.writer(self._job.artifact_key(name)) for name in files}
+        with ExitStack() as streams:
+            for name, file in files.items():
+                file.write(stream := streams.enter_context(io.BufferedWriter(blobs[name])))
+                stream.flush()
+            self._blobs.commit(*blobs.values())
+        return [
+            Artifact(
+                name=name, media_type=files[name].media_type, bytes=blob.bytes, sha256=blob.sha256
+            )
+            for name, blob in blobs.items()
+        ]

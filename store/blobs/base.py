@@ -23,7 +23,7 @@ class Blob:
 
 
 class BlobWriter(io.RawIOBase):
-    """Nothing stands under the key until `commit`. Closing before that leaves no trace."""
+    """Nothing stands under the key until `Blobs.commit`. Closing before that leaves no trace."""
 
     def __init__(self) -> None:
         self.bytes = 0
@@ -43,8 +43,7 @@ class BlobWriter(io.RawIOBase):
         self.bytes += written
         return written
 
-    def commit(self) -> None:
-        """Once this returns, the blob survives a power cut."""
+    def publish(self) -> None:
         file = self._opened()
         self._publish(file)
         self._file = None
@@ -98,10 +97,15 @@ class Blobs(ABC):
     def list(self, prefix: str) -> Iterator[Blob]:
         """The blobs, unfinished ones too, under a shard and the start of a name."""
 
+    def commit(self, *writers: BlobWriter) -> None:
+        """Once this returns, their blobs survive a power cut."""
+        for writer in writers:
+            writer.publish()
+
     def put(self, key: str, content: bytes) -> None:
         with self.writer(key) as writer:
             writer.write(content)
-            writer.commit()
+            self.commit(writer)
 
     def get(self, key: str) -> bytes:
         return b"".join(self.chunks(key))

@@ -15,8 +15,13 @@ from store.blobs.keys import PARTIAL, SHARDS
 class _FileWriter(BlobWriter):
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self._path = path
+        self.path = path
         self._partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+
+    def start_writing_out(self) -> None:
+        (file := self._opened()).flush()
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def _open(self) -> IO[bytes]:
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -25,8 +30,7 @@ class _FileWriter(BlobWriter):
     def _publish(self, file: IO[bytes]) -> None:
         file.flush()
         os.fsync(file.fileno())
-        self._partial.rename(self._path)
-        _sync_folder(self._path.parent)
+        self._partial.rename(self.path)
 
     def _discard(self) -> None:
         self._partial.unlink(missing_ok=True)
@@ -47,6 +51,15 @@ class FolderBlobs(Blobs):
 
     def writer(self, key: str) -> BlobWriter:
         return _FileWriter(self._root / key)
+
+    def commit(self, *writers: BlobWriter) -> None:
+        """Files that go to the disk together share its waits."""
+        files = [writer for writer in writers if isinstance(writer, _FileWriter)]
+        for file in files[1:]:
+            file.start_writing_out()
+        super().commit(*files)
+        for folder in {file.path.parent for file in files}:
+            _sync_folder(folder)
 
     def chunks(self, key: str) -> Iterator[bytes]:
         with (self._root / key).open("rb", buffering=0) as file:
