@@ -10,7 +10,7 @@ from sigfactor.recording import Channel, Recording, Stream
 from sigfactor.reports.signal_files import recording_file
 from sigfactor.simulate import impulses
 from sigfactor.simulate.emg import both_legs, walking_emg
-from sigfactor.simulate.fmri import task_scan
+from sigfactor.simulate.fmri import Scan, task_scan
 from sigfactor.simulate.matrices import sparse_product
 from sigfactor.simulate.mixtures import blinking_eeg
 from sigfactor.simulate.shifts import delayed_muscles
@@ -40,7 +40,7 @@ def write_all(folder: Path) -> None:
     _write(folder / "healthy.wav", _vibration(healthy.healthy(), healthy.rate_hz))
     _write(folder / "worn.wav", _vibration(worn.healthy() + worn.fault("outer"), worn.rate_hz))
     _write(folder / "eeg.edf", replace(blinking_eeg()[0], format="edf"))
-    _write_scan(folder)
+    write_scan(folder, task_scan())
 
 
 def _write_visit(folder: Path, name: str, person: int, merged: tuple[int, ...]) -> None:
@@ -64,10 +64,9 @@ def _write(path: Path, recording: Recording) -> None:
         recording_file(recording)[1].write(file)
 
 
-def _write_scan(folder: Path) -> None:
+def write_scan(folder: Path, scan: Scan) -> None:
     from nibabel.nifti1 import Nifti1Image
 
-    scan = task_scan()
     image = Nifti1Image(scan.image, scan.affine)
     image.header.set_xyzt_units("mm", "sec")
     image.header.set_zooms((*[scan.voxel_mm] * 3, scan.tr_s))
