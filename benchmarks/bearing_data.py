@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy import signal
 
 from sigfactor.analyses.bearing.kinematics import Geometry
 from sigfactor.readers.options import ReadOptions
@@ -30,6 +31,12 @@ class Case:
 
     def first(self, seconds: float) -> "Case":
         return replace(self, x=self.x[: int(seconds * self.rate_hz)])
+
+    def drifting(self, change: float) -> "Case":
+        """Played back at a speed that rises by this share."""
+        dense, u = signal.resample_poly(self.x, 8, 1), np.linspace(0, 1, len(self.x))
+        places = (u + change / 2 * (u**2 - u)) * len(dense)
+        return replace(self, x=np.interp(places, np.arange(len(dense)), dense))
 
     def misstated(self, factor: float) -> "Case":
         return replace(self, shaft_hz=self.shaft_hz * factor)

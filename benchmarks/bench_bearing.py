@@ -72,6 +72,11 @@ def accuracy() -> Iterator[Row]:
     for seed in (1, 2):
         yield scored(f"The same, seed {seed}", attempt(buried(cases, seed)))
 
+    short = attempt(case.first(max(1, 25 / case.shaft_hz)) for case in cases)
+    yield scored("The first second, or 25 revolutions", sets.setdefault("first second", short))
+    drifting = attempt(case.first(4).drifting(0.04) for case in cases)
+    yield scored("The first 4 s, the speed drifting by 4%", sets.setdefault("drift", drifting))
+
     for name, factor in (("high", 1.07), ("low", 0.93)):
         trials = sets[f"speed 7% {name}"] = attempt(case.misstated(factor) for case in cases)
         pairs = zip(sets["as recorded"], trials, strict=True)

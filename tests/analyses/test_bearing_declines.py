@@ -26,8 +26,9 @@ def test_knocks_at_a_part_of_a_fault_rate_are_unexplained(order, parts):
 
 
 @pytest.mark.parametrize("teeth", [16, 143])
-def test_a_gear_mesh_with_sidebands_from_another_shaft_is_no_fault(teeth):
-    machine = Machine()
+@pytest.mark.parametrize("drift", [0, 0.03])
+def test_a_gear_mesh_with_sidebands_from_another_shaft_is_no_fault(teeth, drift):
+    machine = Machine(profile=lambda u: 1 + drift * (u - 0.5))
     sidebands = sum(machine.tone(k * 57 / teeth, 0.5 / k) for k in range(1, 6))
     x = machine.healthy() + 3 * machine.tone(57) * (1 + sidebands)
     assert finding(diagnose(machine, x)) == ("none", None)

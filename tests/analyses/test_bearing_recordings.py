@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from scipy import signal
 
@@ -52,10 +51,7 @@ def test_a_speed_half_wrong_gives_no_wrong_part_and_no_all_clear(faulty, factor)
 
 
 def test_a_drifting_speed_does_not_turn_a_race_into_the_cage(faulty):
-    dense = signal.resample_poly(faulty.x, 8, 1)
-    u = np.linspace(0, 1, len(faulty.x))
-    x = np.interp((0.98 * u + 0.02 * u**2) * len(dense), np.arange(len(dense)), dense)
-    result = replace(faulty, x=x).diagnose()
+    result = faulty.drifting(0.04).diagnose()
     assert (finding(result), result.speed.tracked) == (("fault", faulty.label), True)
 
 
@@ -70,6 +66,10 @@ def test_a_wireless_sensors_rate_gives_no_all_clear(faulty, rate_hz):
 def test_4096_samples_give_no_all_clear(faulty):
     found = finding(replace(faulty, x=faulty.x[:4096]).diagnose())
     assert found in [("fault", faulty.label), ("inconclusive", "too_few_revolutions")]
+
+
+def test_one_second_of_a_race_fault_is_not_called_the_cage(cases):
+    assert cases["cwru_234"].first(1).diagnose().verdict.type in ("outer", None)
 
 
 def test_rpm_given_as_hz_is_an_error(faulty):

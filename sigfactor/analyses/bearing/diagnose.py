@@ -36,13 +36,14 @@ def diagnose(
     x, targets = sensor.x[stretch.samples], spec.targets()
     fatal = stretch.obstacle or (shaft.obstacle if shaft else None)
     known = None if fatal else shaft
+    steady = carrier.steadied(known.angle) if known and known.angle is not None else carrier
     findings, scopes = [], []
     for ratio in sorted({target.ratio for target in targets if known}) or [1.0]:
         parts = [target for target in targets if known and target.ratio == ratio]
         hz = known.hz * ratio if known else USUAL_SHAFT_HZ
         fewest = FEWEST_TO_LOOK if parts else 1
         if len(x) >= _FEWEST_SAMPLES and fewest / carrier.seconds <= hz < carrier.nyquist_hz / 4:
-            scopes.append(Scope(carrier, top_hz(hz, parts), hz, known.angle if known else None))
+            scopes.append(Scope(steady, top_hz(hz, parts), hz))
             findings.append(examine(_look(x, scopes[-1], spec.method), known, ratio, parts, spec))
     _drop_other_shafts_faults(findings)
 

@@ -45,7 +45,7 @@ class Findings:
     spectra: Spectra
     scores: list[Comb]  # of each part
     faults: list[Comb]
-    suspects: list[Comb]  # the best first
+    suspects: list[Comb]
     repetitions: list[Comb]  # what is left
     misplaced: Comb | None  # would be a fault at a speed that nothing rules out
 
@@ -89,9 +89,9 @@ def examine(
             suspects = [found for found in (*scores, *bursts) if _is_suspect(found)]
             suspects += _under_hum(masked(known, None), targets) if hum is not None else []
             suspects += _under_shaft(bare, targets, shaft)
-            suspects.sort(key=lambda found: -found.score)
         if faults:
-            misplaced = faults[0] if _is_misnamed(faults[0], targets, shaft) else None
+            misnamed = _is_misnamed(faults[0], targets, shaft, spec.stated_hz)
+            misplaced = faults[0] if misnamed else None
         elif shaft.doubt > SLIP:
             misplaced = _misplaced(bare(), targets, shaft)
         scores = [
@@ -147,15 +147,17 @@ def _faults(
         least = _FURTHER_FAULT if faults else FAULT
         sharp = [found for found in scores if found.is_fault and found.score >= least]
         rolling = [found for found in sharp if found.target and found.target.type != "cage"]
+        combs = [*faults, *rolling]  # whose skirts would pass for humps
         broad = [
             found
             for found in bursts
             if found.is_fault
-            and all(f.target is not found.target for f in faults)
-            and all(not near_multiples(np.array(found.hz), f.hz, 0.15 * f.hz) for f in faults)
+            and not any(near_multiples(np.array(found.hz), c.hz, 0.1 * c.hz) for c in combs)
         ]
+        candidates = rolling + broad
         # The cage carries every other fault round with it, so its rate counts only alone.
-        candidates = rolling or broad or ([] if faults else sharp)
+        if sharp and not (candidates or faults or _has_race_comb(spectra, scores)):
+            candidates = sharp
         if not candidates:
             break
         best = likeliest(max(candidates, key=_score), scores)
@@ -163,14 +165,20 @@ def _faults(
         assert best.target
         assert spectra.shaft_hz
         spacings = [spectra.shaft_hz * order for order in (1.0, best.target.modulation) if order]
-        spectra = spectra.without(best.hz, spacings)
+        if best.pattern == "comb":
+            spectra = spectra.without(best.hz, spacings)
         scores = [
             _unless_drive(spectra.score(found.target), shaft)
             for found in scores
             if found.target and found.target is not best.target and found.strength > FAULT
-            if best.pattern == "comb"  # humps are too wide to take out
         ]
     return faults, spectra
+
+
+def _has_race_comb(spectra: Spectra, scores: list[Comb]) -> bool:
+    """Also a little way off its rate, since the speed of a short recording is not exact."""
+    parts = [found.target for found in scores if found.target and found.target.type != "cage"]
+    return any(spectra.score(part, 3 * SLIP).is_fault for part in parts)
 
 
 def _bursts(
@@ -236,7 +244,9 @@ def is_near_whole(target: Target) -> bool:
     return target.order > 1.5 and abs(target.order / round(target.order) - 1) < SLIP
 
 
-def _is_misnamed(fault: Comb, targets: Sequence[Target], shaft: Shaft) -> bool:
+def _is_misnamed(
+    fault: Comb, targets: Sequence[Target], shaft: Shaft, stated_hz: float | None
+) -> bool:
     """Whether the comb is another part's, at a speed that the signal supports or cannot exclude."""
     part = fault.target
     assert part
@@ -247,7 +257,9 @@ def _is_misnamed(fault: Comb, targets: Sequence[Target], shaft: Shaft) -> bool:
         for other in others:
             implied_hz = fault.hz / other.order / other.ratio
             elsewhere = shaft.evidence.support(implied_hz * near).max()
-            if abs(implied_hz / shaft.hz - 1) > 2 * SLIP and elsewhere >= max(CONFIRMS, 0.8 * own):
+            was_stated = abs(implied_hz / (stated_hz or shaft.hz) - 1) < 2 * SLIP
+            enough = 0.5 * own - 1 if was_stated else max(CONFIRMS, 0.8 * own)
+            if abs(implied_hz / shaft.hz - 1) > 2 * SLIP and elsewhere >= enough:
                 return True
     # A moving part with no sidebands may be the fixed race.
     unproven = part.modulation and fault.sidebands < SUSPECT and fault.pattern == "comb"

@@ -19,6 +19,7 @@ _CLOSE = 0.03  # a motor's slip: a speed this near is the one that was meant
 _NEAR = 0.08
 CONFIRMS = 4.0  # the support of a family that is no chance
 _CONTRADICTS = 6.0
+_AS_CLEAR = 0.7  # of the best support
 _OTHER_SPEEDS = (0.3, 3.2)  # times the stated one: wrong poles, pulleys or units
 _SUSPICIOUS_HZ, _UNLIKELY_HZ = 120.0, 550.0
 
@@ -77,7 +78,7 @@ def settle_speed(
     guess = replace(guess, angle=angle, evidence=evidence)
     if stated:
         return _near_stated(guess, evidence, low, high, spec)
-    return _in_range(guess, evidence, low, high)
+    return _in_range(guess, evidence, low, high, spec)
 
 
 def _from_tachometer(carriers: Sequence[Carrier], spec: BearingSpec, turns: np.ndarray) -> Shaft:
@@ -109,24 +110,42 @@ def _near_stated(
     close, near, best = (
         evidence.best(rates[np.abs(rates / guess.hz - 1) <= reach]) for reach in (_CLOSE, _NEAR, 1)
     )
-    least = max(CONFIRMS, 0.7 * best.support)
-    found = next((family for family in (close, near) if family.support >= least), best)
-    if found is not close:
-        other = _other_shaft(evidence, guess.hz, low, high, spec)
-        unheard = found.support < CONFIRMS or found.support < 0.5 * other.support
-        if unheard and other.support >= _CONTRADICTS:
-            # A motor's field pulls twice a turn, and may be all that a balanced machine shows.
-            if abs(other.hz / guess.hz / 2 - 1) <= _CLOSE:
-                return guess
-            detail = (
-                f"The signal shows a shaft at {other.hz:.4g} Hz, and none near the stated "
-                f"{guess.hz:.4g} Hz. Correct the speed; or, if that is another shaft, list it in "
-                "ignore_hz or set speed_tolerance to 0."
-            )
-            return replace(guess, obstacle=Obstacle("speed_contradicted", detail))
-    if found.support < CONFIRMS:
+    least = max(CONFIRMS, _AS_CLEAR * best.support)
+    if close.support >= least:
+        return replace(guess, hz=close.hz, source="shaft_lines", doubt=0.0, agreed=True)
+
+    found = _behind_cage(evidence, near if near.support >= least else best, spec)
+    heard = found.support >= CONFIRMS
+    other = _other_shaft(evidence, guess.hz, low, high, spec)
+    if heard and not low <= found.hz <= high:
+        other = found
+    elif heard and found.support >= other.support / 2:
+        return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0)
+    # A motor's field pulls twice a turn, and may be all that a balanced machine shows.
+    if other.support < _CONTRADICTS or abs(other.hz / guess.hz / 2 - 1) <= _CLOSE:
         return guess
-    return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0, agreed=found is close)
+    detail = (
+        f"The signal shows a shaft at {other.hz:.4g} Hz, and none near the stated {guess.hz:.4g} "
+        "Hz. Correct the speed; or, if that is another shaft, list it in ignore_hz or set "
+        "speed_tolerance to 0."
+    )
+    return replace(guess, obstacle=Obstacle("speed_contradicted", detail))
+
+
+def _cage_orders(spec: BearingSpec) -> set[float]:
+    """A bearing beats with its cage, as seen from either ring, and those lines form families."""
+    cages = {(target.ratio, target.cage) for target in spec.targets() if target.cage}
+    return {k * ratio * c for ratio, cage in cages for c in (cage, 1 - cage) for k in (1, 2, 3)}
+
+
+def _behind_cage(evidence: Evidence, family: Family, spec: BearingSpec) -> Family:
+    """The shaft of which this family is a cage order, or else the family itself."""
+    shafts = [
+        evidence.best(evidence.rates(0.99 * family.hz / order, 1.01 * family.hz / order))
+        for order in sorted(_cage_orders(spec))
+    ]
+    shaft = max(shafts, key=lambda found: found.support, default=family)
+    return shaft if shaft.support >= max(_CONTRADICTS, _AS_CLEAR * family.support) else family
 
 
 def _other_shaft(
@@ -134,21 +153,21 @@ def _other_shaft(
 ) -> Family:
     """The clearest family outside the range that the machine as described would not give."""
     rates = evidence.rates(_OTHER_SPEEDS[0] * stated, _OTHER_SPEEDS[1] * stated)
-    known = [*spec.ignore_orders, *(hz / stated for hz in spec.ignore_hz)]
-    for target in spec.targets():
-        known += [target.ratio, target.ratio * target.order]
-        if target.cage:  # a damaged ball beats with the cage, as seen from either ring
-            known += [target.ratio * k * c for c in (target.cage, 1 - target.cage) for k in (1, 2)]
-            known += [target.ratio * 3 * (1 - target.cage), target.ratio * 3 * target.cage]
+    known = [*spec.ignore_orders, *(hz / stated for hz in spec.ignore_hz), *_cage_orders(spec)]
+    known += [target.ratio * order for target in spec.targets() for order in (1, target.order)]
     free = (rates < low) | (rates > high)
     for order in known:
         free &= np.abs(rates / (order * stated) - 1) > _CLOSE
     return _fundamental(evidence, evidence.best(rates[free]), rates[free])
 
 
-def _in_range(guess: Shaft, evidence: Evidence, low: float, high: float) -> Shaft:
+def _in_range(
+    guess: Shaft, evidence: Evidence, low: float, high: float, spec: BearingSpec
+) -> Shaft:
     rates = evidence.rates(low, high)
     found = _fundamental(evidence, evidence.best(rates), rates)
+    if low <= (shaft := _behind_cage(evidence, found, spec)).hz <= high:
+        found = shaft
     if found.support >= CONFIRMS:
         return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0)
     if guess.doubt <= _CLOSE:
@@ -164,7 +183,7 @@ def _fundamental(evidence: Evidence, family: Family, rates: np.ndarray) -> Famil
     """A misaligned shaft is loudest at twice its speed, so look for lines at a part of it."""
     for parts in (4, 3, 2):
         slower = evidence.best(rates[np.abs(rates * parts - family.hz) <= 0.002 * family.hz])
-        if slower.support >= max(CONFIRMS, 0.7 * family.support):
+        if slower.support >= max(CONFIRMS, _AS_CLEAR * family.support):
             return slower
     return family
 

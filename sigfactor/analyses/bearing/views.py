@@ -54,7 +54,6 @@ class Scope:
     carrier: Carrier
     top_hz: float  # of the envelope spectra
     floor_hz: float  # the width over which their noise is judged
-    angle: np.ndarray | None
 
     def factorise(self, x: np.ndarray) -> Factors:
         rate_hz, hop = len(x) / self.carrier.seconds, max(_WINDOW // 4, len(x) // _MOST_FRAMES)
@@ -94,7 +93,7 @@ class Scope:
         rows = np.hstack(parallel_map(self._envelopes, batches)).reshape(2 * len(bands), -1)
         spectra = parallel_map(self._spectra, np.split(rows, range(_CHUNK, len(rows), _CHUNK)))
         lines = Lines(np.vstack([chunk.values for chunk in spectra]), spectra[0].step_hz)
-        return Views(bands, lines, waves(rows[len(bands) :][:_WIDEST_BANDS], self.angle))
+        return Views(bands, lines, waves(rows[len(bands) :][:_WIDEST_BANDS]))
 
     def _envelopes(self, parts: Sequence[slice]) -> np.ndarray:
         witnesses = self.carrier.plain, self.carrier.whitened
@@ -103,7 +102,7 @@ class Scope:
 
     def _spectra(self, rows: np.ndarray) -> Lines:
         seconds = self.carrier.seconds
-        return line_spectra(waves(rows, self.angle), seconds, self._lines / seconds, self.floor_hz)
+        return line_spectra(waves(rows), seconds, self._lines / seconds, self.floor_hz)
 
     def _band(self, part: slice, source: BandSource) -> Band:
         low, high = (round(edge / self.carrier.seconds, 1) for edge in (part.start, part.stop - 1))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from sigfactor.dsp.spectrogram import hann
 from sigfactor.dsp.vibration.lines import noise_floor
@@ -44,6 +44,14 @@ class Carrier:
     @property
     def nyquist_hz(self) -> float:
         return (len(self.plain) - 1) / self.seconds
+
+    def steadied(self, angle: np.ndarray) -> "Carrier":
+        """Resampled at even steps of `angle`, which rises from 0 to 1 at even steps of time."""
+        size = fft.next_fast_len(2 * (len(self.plain) - 1), real=True)
+        dense = fft.irfft(self.plain, 2 * size) * 2
+        places = np.interp(np.arange(size) / size, angle, np.linspace(0, len(dense), len(angle)))
+        x = ndimage.map_coordinates(dense, places[None], mode="grid-wrap")
+        return Carrier.of(x, size / self.seconds)
 
 
 def grid(bins: int, narrowest: float) -> list[list[slice]]:

@@ -1,7 +1,7 @@
 """Finds the speed of a shaft from its harmonics, and follows it when it varies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,8 @@ _HARMONICS = np.arange(1, 11)
 _DIRECT_NOISE, _ENVELOPE_NOISE = 1.8, 2.2
 _MOST_PER_LINE = 3.0  # so that many lines outweigh one loud one
 _MOST_FOR_UNBALANCE = 5.0  # but a loud line at the speed itself is often all there is
+# The skirt of a loud line, this far below its top, would support every speed nearby.
+_SKIRT, _LOBE_POINTS = 1.7, 11
 
 _PIECE_TURNS = (12, 16, 32)  # for each round of tracking
 _LARGEST_STEP = (0.04, 0.01, 0.004)  # in speed, from one piece to the next
@@ -38,21 +40,25 @@ class Evidence:
 
     direct: Lines
     envelope: Lines
+    chance: Lines  # what a frequency scores for lying among many lines
+    mains: Lines  # true where a rate would be the mains itself
 
     def without(self, where: np.ndarray) -> "Evidence":
-        return Evidence(self.direct.replaced(where, 0), self.envelope.replaced(where, 0))
+        direct, envelope = self.direct.replaced(where, 0), self.envelope.replaced(where, 0)
+        return replace(self, direct=direct, envelope=envelope)
 
     def support(self, rates_hz: np.ndarray) -> np.ndarray:
         """The weight of each rate's harmonics, less those that one faster rate would explain.
 
-        So a fault's comb lends nothing to a speed of which it happens to be every fourth harmonic.
+        So neither a fault's comb nor hum lends anything to a speed of which it happens to be
+        every fourth harmonic.
         """
         hertz = rates_hz[:, None] * _HARMONICS
         most = np.where(_HARMONICS == 1, _MOST_FOR_UNBALANCE, _MOST_PER_LINE)
-        lines = np.minimum(self.direct.at(hertz)[0], most)
+        lines = np.minimum(self.direct.at(hertz)[0], most) - self.chance.at(hertz)[0]
         lines += np.minimum(self.envelope.at(hertz)[0], _MOST_PER_LINE)
         kept = (_HARMONICS[:, None] % _HARMONICS[1:] > 0) / np.sqrt(_HARMONICS[:, None])
-        return np.asarray((lines @ kept).min(axis=1))
+        return np.asarray((np.maximum(lines, 0) @ kept).min(axis=1) * ~self.mains.at(rates_hz)[0])
 
     def rates(self, low_hz: float, high_hz: float) -> np.ndarray:
         count = (high_hz - low_hz) / self.direct.step_hz * _HARMONICS[-1]
@@ -109,17 +115,20 @@ class Survey:
         return float(self.coefficients.shape[2] / self.seconds)
 
     def evidence(self, shaft_hz: float, angle: np.ndarray | None) -> Evidence:
-        """For a shaft near `shaft_hz`, without the lines of the mains."""
+        """For a shaft near `shaft_hz`."""
         z = line_spectra(self._waves(angle), self.seconds, self.top_hz, shaft_hz)
         values = z.log1p().values.reshape(*self.coefficients.shape[:2], -1)
         direct = np.maximum(values[:, 0].max(axis=0) - _DIRECT_NOISE, 0)
         envelope = np.maximum(values[:, 1:].max(axis=(0, 1)) - _ENVELOPE_NOISE, 0)
-        found = Evidence(Lines(direct[None], z.step_hz), Lines(envelope[None], z.step_hz))
-        if angle is not None:
-            return found
+        for row in (direct, envelope):
+            row[row < ndimage.maximum_filter1d(row, _LOBE_POINTS) - _SKIRT] = 0
+        capped = np.minimum(direct, _MOST_PER_LINE) + np.minimum(envelope, _MOST_PER_LINE)
+        chance = ndimage.uniform_filter1d(capped, 1 + int(shaft_hz / z.step_hz))
         loudest = z.at(np.outer(self.mains_hz, _HARMONICS)).max(initial=0)
         # The side lobes of a Hann window fall with the sixth power of the distance.
-        return found.without(self._mains(z, 0.0, max(1.5, (loudest / 30) ** (1 / 6) + 0.5)))
+        mains = self._mains(z, bins=max(1.0, (loudest / 30) ** (1 / 6) + 0.5))
+        mains &= angle is None
+        return Evidence(*(Lines(row[None], z.step_hz) for row in (direct, envelope, chance, mains)))
 
     def track(self, shaft_hz: float) -> np.ndarray | None:
         """The shaft's angle, from 0 to 1 at even steps of time. None if it turns steadily.
@@ -140,24 +149,23 @@ class Survey:
             angle = np.interp(clock if angle is None else angle, clock, further / further[-1])
         if angle is None:
             return None
-        spread = speed_spread(angle)
-        gain = self._sharpness(angle, shaft_hz, spread) - self._sharpness(None, shaft_hz, spread)
+        gain = self._sharpness(angle, shaft_hz) - self._sharpness(None, shaft_hz)
         return angle if np.sort(gain)[-3:].mean() > _LEAST_SHARPENING and gain.sum() > 0 else None
 
     def _waves(self, angle: np.ndarray | None) -> np.ndarray:
         return waves(self.coefficients.reshape(-1, self.coefficients.shape[2]), angle)
 
-    def _mains(self, z: Lines, spread: float, bins: float = 1.5) -> np.ndarray:
+    def _mains(self, z: Lines, bins: float = 1.5) -> np.ndarray:
         hertz = z.hertz
-        width = 2 * bins * z.step_hz + (0.001 + min(spread, 0.02)) * hertz
+        width = 2 * bins * z.step_hz + 0.001 * hertz
         found = np.zeros(len(hertz), bool)
         for mains_hz in self.mains_hz:
             found |= near_multiples(hertz, mains_hz, width) & (hertz > mains_hz / 2)
         return found
 
-    def _sharpness(self, angle: np.ndarray | None, shaft_hz: float, spread: float) -> np.ndarray:
+    def _sharpness(self, angle: np.ndarray | None, shaft_hz: float) -> np.ndarray:
         z = line_spectra(self._waves(angle), self.seconds, self.top_hz, shaft_hz)
-        counted = ~self._mains(z, spread) & (z.hertz > shaft_hz / 2)
+        counted = ~self._mains(z) & (z.hertz > shaft_hz / 2)
         return np.asarray(np.log(1 + np.mean(np.square(z.values * counted, dtype=float), axis=1)))
 
     def _slide(
@@ -172,7 +180,7 @@ class Survey:
         z = line_spectra(pieces, seconds, self.top_hz, 4 * shaft_hz)
         heights = np.maximum(np.log(z.values + 1) - _DIRECT_NOISE, 0).sum(axis=0)
         flat = Lines(heights, z.step_hz)
-        heights[:, self._mains(flat, 0.0)] = 0
+        heights[:, self._mains(flat)] = 0
 
         places = np.exp(np.arange(np.log(0.8 * shaft_hz), np.log(self.top_hz), _LOG_STEP))
         places /= z.step_hz
