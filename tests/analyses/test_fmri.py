@@ -111,16 +111,23 @@ def test_each_condition_finds_its_planted_map(algorithm):
         np.testing.assert_allclose(cluster.peak_mm, expected_mm, atol=0.01)
 
 
-def test_alternating_conditions_each_get_the_map_that_rises_with_them(clean):
-    response, other = clean.outcome.arrays["responses"][0], SCAN.maps["visual"][:, ::-1]
-    response = response + np.random.default_rng(0).normal(0, 0.3, 120)
-    both = SCAN.image - 15 * (other[..., None] * response).astype(np.float32)
+@pytest.mark.parametrize("wobble", [0, 0.6], ids=["one map", "two maps"])
+def test_alternating_conditions_each_get_the_region_that_rises_with_them(clean, wobble):
+    regions = {"A": SCAN.maps["visual"], "B": SCAN.maps["visual"][:, ::-1]}
+    response, values = clean.outcome.arrays["responses"][0], task_scan(effect=0).image
+    noise = np.random.default_rng(0).normal(0, wobble, (2, 120))
+    values += regions["A"][..., None] * 45 * (0.9 * noise[0] + response)
+    values += regions["B"][..., None] * 40 * (1.1 * noise[1] - response)
     events = blocks(np.arange(10, 250, 20), "A") + blocks(np.arange(-10, 270, 20), "B")
 
-    run = fmri(scan(image=both, events=events))
+    run = fmri(scan(image=values, events=events))
 
-    assert [(m.finding, m.turned) for m in task(run).values()] == [("task_related", False)] * 2
-    assert (task(run)["A"].component != task(run)["B"].component, run.warnings) == (True, [])
+    maps = image(run, "task_z_maps.nii.gz").get_fdata()
+    assert run.warnings == []
+    assert (task(run)["A"].component != task(run)["B"].component) == bool(wobble)
+    for index, match in enumerate(run.outcome.result.task):
+        assert match.finding == "task_related"
+        assert regions[match.condition].flat[maps[..., index].argmax()] > 0.6
 
 
 def test_without_events_there_are_maps_and_no_task():
@@ -364,9 +371,7 @@ def test_feeds_gives_a_visual_and_an_auditory_component(feeds, algorithm):
 
     visual, auditory = task(run)["visual"], task(run)["auditory"]
     assert (visual.r >= 0.75, auditory.r >= 0.81) == (True, True)
-    assert auditory.finding == "task_related"
-    # With its contrast, tanh, infomax gets an r of 0.82, which three cycles can reach by chance.
-    assert visual.finding == ("inconclusive" if algorithm == "infomax" else "task_related")
+    assert (visual.finding, auditory.finding) == ("task_related",) * 2
     first, second, *_ = (c for c in run.outcome.result.clusters if c.condition == "auditory")
     assert (first.peak_voxel[0] - 32) * (second.peak_voxel[0] - 32) < -100  # one on each side
     assert first.peak_mm is None

@@ -10,7 +10,7 @@ from sigfactor.analyses.fmri.runs import Run
 from sigfactor.dsp.imaging.response import LEAD_S, Timeline
 
 DRAWS = 399
-_JITTER = 0.2  # more would make the designs less regular than real ones, and the p too small
+_LEAST_JITTER, _MOST_JITTER = 0.15, 0.5
 _SPARE = 1.5
 _VALUES_AT_A_TIME = 2**19
 
@@ -41,7 +41,7 @@ def chance_r(
 def _shuffled(
     spans: np.ndarray, start_s: float, end_s: float, draws: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Designs like this one: chains of its own events and rests, each a little stretched."""
+    """Designs like this one: chains of its own events and rests, each stretched at random."""
     length_s = end_s - start_s
     onsets, offsets = spans[spans[:, 1] > start_s - LEAD_S].T
     events, rests = np.minimum(offsets - onsets, length_s), onsets[1:] - offsets[:-1]
@@ -50,6 +50,10 @@ def _shuffled(
         rests = np.append(rests, outer_rest)
     count = 2 + int(_SPARE * (2 * length_s + LEAD_S) / (events.mean() + rests.mean()))
     pieces = np.stack([rng.choice(x, (draws, count)) for x in (rests, events)], axis=-1)
-    pieces *= rng.uniform(1 - _JITTER, 1 + _JITTER, pieces.shape)
+    # A regular design must be stretched far to be another; an irregular one would only become
+    # more ragged than real ones, which makes the p too small.
+    irregularity = max(x.std() / max(x.mean(), 1e-9) for x in (rests, events))
+    jitter = max(_MOST_JITTER - 2 * irregularity, _LEAST_JITTER)
+    pieces *= rng.uniform(1 - jitter, 1 + jitter, pieces.shape)
     first_s = start_s - LEAD_S - rng.uniform(0, length_s, (draws, 1))
     return np.asarray(first_s + pieces.reshape(draws, -1).cumsum(axis=1)).reshape(draws, -1, 2)

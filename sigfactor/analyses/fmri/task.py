@@ -18,6 +18,7 @@ _ZERO = LONGEST_LAG_S
 _LEAST_LEFT = 0.02  # of a response's variance, after cleaning
 _RELATED_R, _RELATED_P = 0.6, 0.05
 _STRONG_R = 0.75
+_RISING = 1.2  # the third moment of a map's positive side: 0.8 for Gaussian noise
 _NEARLY_AS_GOOD = 0.1
 _MOTION_R = 0.7
 _MOTION_LIKENESS = 0.5
@@ -119,9 +120,11 @@ def _match(
     moved = (motion_r or 0) > max(best, _MOTION_R)
     moved = moved or _looks_like_motion(maps[component], task_map, moves)
     skewness = sign * maps[component].skewness
+    # One map may hold both a region that rises and a larger one that falls.
+    falls = skewness < 0 and (np.maximum(sign * found.maps[component], 0) ** 3).mean() < _RISING
     return TaskMatch(
         condition=name,
-        finding=_finding(best, p, skewness, moved),
+        finding=_finding(best, p, falls, moved),
         component=component,
         turned=bool(sign < 0),
         r=round(sign * r[_ZERO, component], 4),
@@ -153,12 +156,12 @@ def _looks_like_motion(component: ComponentFacts, task_map: np.ndarray, moves: n
     return bool(component.skewness < _FOCAL_SKEWNESS and likeness > _MOTION_LIKENESS)
 
 
-def _finding(r: float, p: float, skewness: float, moved: bool) -> Finding:
+def _finding(r: float, p: float, falls: bool, moved: bool) -> Finding:
     if r <= _RELATED_R:
         return "not_related"
     if moved:
         return "motion"
-    if skewness < 0 and (p < _RELATED_P or r > _STRONG_R):
+    if falls and (p < _RELATED_P or r > _STRONG_R):
         return "timing_in_doubt"
     return "task_related" if p < _RELATED_P else "inconclusive"
 
