@@ -10,6 +10,7 @@ serve: .venv/installed
 	@exec $(BIN)/sigfactor serve $(ARGS)
 
 test: lint
+	$(BIN)/sigfactor compile
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev

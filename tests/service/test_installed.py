@@ -29,7 +29,9 @@ def command(tmp_path_factory):
     subprocess.run([python, "-m", "installer", *folder.glob("*.whl")], check=True, cwd=folder)
     where = subprocess.check_output([python, "-P", "-c", "import store; print(store.__file__)"])
     assert where.decode().startswith(str(folder))
-    return [str(folder / "venv" / "bin" / "sigfactor")]
+    command = [str(folder / "venv" / "bin" / "sigfactor")]
+    subprocess.run([*command, "compile"], check=True)
+    return command
 
 
 @pytest.fixture(scope="module")
