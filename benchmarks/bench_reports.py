@@ -27,8 +27,9 @@ _LOADING = (
 
 
 def _synergies(scale: int) -> Run:
-    left, right = (walking_emg(seconds=30 * scale, side=side) for side in ("left", "right"))
-    return analyze({"analysis": "synergies"}, both_legs(left, right))
+    walk = partial(walking_emg, seconds=10 * scale)
+    trials = (both_legs(walk(side="left", seed=n), walk(side="right", seed=n)) for n in range(3))
+    return analyze({"analysis": "synergies"}, *trials)
 
 
 def _vibration(spec: dict[str, object], scale: int) -> Run:
@@ -53,7 +54,7 @@ def _nmf(scale: int) -> Run:
 
 _BEARING = {"analysis": "bearing", "shaft_hz": Machine.shaft_hz, "orders": ORDERS_6205}
 _RUNS: dict[str, Callable[[int], Run]] = {
-    "synergies, 24 muscles for 30 s": _synergies,
+    "synergies, 24 muscles in 3 trials of 10 s": _synergies,
     "bearing, 5 s": partial(_vibration, _BEARING),
     "robust_nmf, 5 s": partial(_vibration, {"analysis": "robust_nmf"}),
     "ica, 32 channels for 2 min": _ica,

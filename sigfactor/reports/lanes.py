@@ -23,14 +23,21 @@ _BINS_PER_PANEL = 7000
 
 
 class Lanes:
-    """Lane 0 is at the top. `ranges` holds the values at the bottom and the top of each."""
+    """Lane 0 is at the top. `ranges` holds the values at the bottom and the top of each.
+
+    A `detail` below 1 thins the traces further, to keep a report of many such panels small.
+    """
 
     def __init__(
-        self, ax: Axes, ranges: Sequence[tuple[float, float]], x_range: tuple[float, float]
+        self,
+        ax: Axes,
+        ranges: Sequence[tuple[float, float]],
+        x_range: tuple[float, float],
+        detail: float = 1,
     ) -> None:
         self.ax, self.ranges = ax, ranges
         count, width = max(len(ranges), 1), size_of(ax)[0]
-        self._bins = int(min(width * _BINS_PER_INCH, _BINS_PER_PANEL / count))
+        self._bins = int(min(width * _BINS_PER_INCH, detail * _BINS_PER_PANEL / count))
         ax.set(xlim=span(*x_range), ylim=(count - 0.5, -0.5), yticks=[])
         ax.spines["left"].set_visible(False)
 

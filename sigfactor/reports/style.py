@@ -12,14 +12,10 @@ from matplotlib import font_manager
 from sigfactor.reports import fonts
 from sigfactor.reports.document import Picture
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. A figure also varies the
-# dash or the marker wherever colour carries meaning, for print in grey.
-BLUE, ORANGE, GREEN, PINK = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
-RED, SKY = "#d55e00", "#56b4e9"
+# Okabe and Ito's colours, which colour-blind readers can tell apart. For print in grey, lines that
+# share a panel also differ in their dash or marker.
+BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 INK, GREY, PALE = "#1c2430", "#7a828c", "#d5d9de"
-COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY)
-MARKERS = ("o", "s", "^", "D", "v", "P")
-DASHES = ("-", "--", "-.", ":")
 SMALL = 7  # points
 
 _DPI = {"svg": 120, "png": 200}  # in SVG, of the images inside it
@@ -56,7 +52,8 @@ _NO_METADATA = {
     "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
     "png": {"Software": None},
 }
-_CORNER = re.compile(rb"\n([ML]) (-?\d+\.\d)\d* (-?\d+\.\d)\d* ")
+# The digits past the first decimal of a point of a path, which ends its line with a space.
+_SPARE_DIGITS = re.compile(rb"(?<=\.\d)\d+(?= (?:-?[\d.]+ )?\n)")
 
 _style_lock = threading.Lock()  # matplotlib's settings are global
 font_manager.fontManager.addfont(fonts.CJK)
@@ -71,4 +68,4 @@ def render(picture: Picture, kind: Literal["svg", "png"]) -> bytes:
     if kind == "png":
         return content
     # The prologue names a DTD on the web, and a tenth of a point is as fine as a printer.
-    return _CORNER.sub(rb"\1\2 \3", content[content.index(b"<svg") :])
+    return _SPARE_DIGITS.sub(b"", content[content.index(b"<svg") :]).replace(b" \nL ", b"L")

@@ -1,3 +1,4 @@
+from typing import get_args
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
@@ -6,6 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sigfactor.analyses.bearing import wording as bearing
+from sigfactor.analyses.bearing.kinematics import FaultType
+from sigfactor.analyses.bearing.report import Grade, SpeedSource
+from sigfactor.analyses.bearing.spec import Method
+from sigfactor.analyses.fmri import wording as fmri
+from sigfactor.analyses.fmri.spec import Finding
+from sigfactor.recording import Channel, Gap, Stream
+from sigfactor.reports.clock import clock_of, times_of
 from sigfactor.reports.peaks import extremes, highest, thin
 from sigfactor.reports.words import number, printable, series, short, text_width
 
@@ -65,3 +74,21 @@ def test_a_series_reads_as_a_sentence():
         "a, b and c",
         "a, b, c and 2 more",
     ]
+
+
+def test_a_kept_clock_gives_the_time_of_every_sample():
+    gaps = Gap(3, 10), Gap(4, 0), Gap(7, 2)
+    stream = Stream(np.zeros((1, 9)), (Channel("x"),), 50.0, 1.5, gaps)
+
+    np.testing.assert_allclose(times_of(np.arange(9), clock_of(stream)), stream.times_s())
+
+
+def test_every_code_that_a_report_spells_out_has_its_words():
+    for words, codes in (
+        (fmri.FINDINGS, Finding),
+        (bearing._GRADES, Grade),
+        (bearing._PARTS, FaultType),
+        (bearing._SEARCHES, Method),
+        (bearing._SPEED_SOURCES, SpeedSource),
+    ):
+        assert set(words) == set(get_args(codes))

@@ -1,6 +1,6 @@
 """What the report of `fmri` says."""
 
-from sigfactor.analyses.fmri.spec import FmriResult, FmriSpec, TaskMatch
+from sigfactor.analyses.fmri.spec import Finding, FmriResult, FmriSpec, TaskMatch
 from sigfactor.analyses.ica.wording import how_separated
 from sigfactor.reports.document import Facts
 from sigfactor.reports.words import (
@@ -17,8 +17,9 @@ from sigfactor.reports.words import (
 TITLE = "fMRI components"
 CLINICAL = False
 
-FINDINGS = {
+FINDINGS: dict[Finding, str] = {
     "task_related": "follows the task",
+    "inconclusive": "may be chance",
     "timing_in_doubt": "falls during the task",
     "motion": "looks like head motion",
     "not_related": "not related",
@@ -50,6 +51,7 @@ def finding(spec: FmriSpec, result: FmriResult) -> str:
     return sentences(
         f"Of {found}, {'; '.join(related[:_MOST_NAMED]) or 'none clearly follows the task'}.",
         more > 0 and f"{counted(more, 'more condition')} found a match.",
+        those("inconclusive") and f"The match with {named('inconclusive')} may be chance.",
         those("motion") and f"What follows {named('motion')} looks like head motion.",
         those("timing_in_doubt")
         and f"The map that follows {named('timing_in_doubt')} falls during the task: check the "
@@ -78,7 +80,7 @@ def methods(spec: FmriSpec, result: FmriResult) -> str:
         f"|z| > {spec.z_threshold:g}; clusters of at least {spec.min_cluster_voxels} voxels are "
         "listed. These z values describe a map, and are no test of significance.",
         result.task
-        and "Each condition was convolved with a haemodynamic response and correlated with every "
+        and "Each condition was convolved with SPM's canonical response and correlated with every "
         "time course over a range of lags. p is the share of shuffled designs that some component "
         "matched as well at some lag. A component follows the task if r > 0.6 and p < 0.05.",
     )

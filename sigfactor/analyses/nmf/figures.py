@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sigfactor.analyses.nmf.spec import CurvePoint, FitSpec, NmfResult, NmfSpec
+from sigfactor.reports.clock import times_of
 from sigfactor.reports.document import Arrays, Picture
 from sigfactor.reports.factors import channel_fit_figure, factors_figure, first_of
 from sigfactor.reports.sheet import Key, Style, legend, panels, whole_ticks
@@ -39,11 +40,16 @@ def pictures(spec: NmfSpec, result: NmfResult, arrays: Arrays) -> list[Picture]:
 def factors_picture(
     rank: int, arrays: Arrays, noun: str, step: float = 1, x_label: str = "Sample"
 ) -> Picture:
-    """`step` is that from one column of H to the next, in the unit of `x_label`."""
+    """Without the array `clock`, the columns of H lie `step` apart in the unit of `x_label`."""
 
     def draw() -> Figure:
         H, names = arrays["H"], arrays["channels"].tolist()
-        return factors_figure(arrays["W"], H, names, step * np.arange(H.shape[1]), x_label, noun)
+        samples = np.arange(H.shape[1])
+        if "clock" in arrays:
+            x, label = times_of(samples, arrays["clock"]), "Time (s)"
+        else:
+            x, label = step * samples, x_label
+        return factors_figure(arrays["W"], H, names, x, label, noun)
 
     caption = sentences(
         "Each row shows how much each channel takes part, and when. Every row has its own scale; "

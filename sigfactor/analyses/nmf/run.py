@@ -9,6 +9,7 @@ from sigfactor.analyses.nmf.reference import apply_reference
 from sigfactor.analyses.nmf.spec import ChannelFit, NmfCurvePoint, NmfResult, NmfSpec
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.reports.clock import clock_of
 from sigfactor.reports.exports import Table
 
 _INLINE_BYTES = 32_000  # of JSON, for the channels in the result
@@ -54,6 +55,7 @@ def run(inputs: Inputs, spec: NmfSpec, progress: Progress) -> Outcome:
         "baseline": baseline,
         "channel_vaf": sweep.channel_vaf,
         "channels": np.array(names, np.str_),
+        **({"clock": clock_of(stream)} if stream.rate_hz else {}),
     }
     tables = {
         "weights": Table(["channel", "vaf", "baseline", *components], rows),

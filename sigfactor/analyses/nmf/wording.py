@@ -70,13 +70,6 @@ def how_fitted(spec: FitSpec, curve: Sequence[CurvePoint] = ()) -> str:
 def methods(spec: NmfSpec, result: NmfResult) -> str:
     if result.weights_fixed:
         return sentences(
-            "The matrix V (channels by samples) was fitted as V = W H, with W fixed to that of the "
-            "reference job and H found by non-negative least squares.",
-            result.baseline_subtracted and "A baseline was subtracted from each channel first.",
-            VAF,
-        )
-    if result.weights_fixed:
-        return sentences(
             "The matrix V (channels by samples) was approximated as V = W H by non-negative least "
             "squares.",
             _FIXED,

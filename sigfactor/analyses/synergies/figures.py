@@ -109,8 +109,7 @@ def _synergies(group: Group, arrays: Arrays) -> Figure:
         )
     else:
         clock, H = _along_record(H, arrays.get(f"{group.name}_times_s"))
-    bootstrap = group.validation.bootstrap if group.validation else None
-    ends = np.array([bootstrap.weights_low, bootstrap.weights_high]) if bootstrap else None
+    ends = arrays.get(f"{group.name}_W_interval")
     rows = [
         Row(
             f"Synergy {k}",

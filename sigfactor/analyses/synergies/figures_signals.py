@@ -35,7 +35,7 @@ def signal_pictures(result: SynergiesResult, arrays: Arrays) -> list[Picture]:
             f"signals_{index}",
             "Signals and envelopes" + f", trial {index}" * (len(trials) > 1),
             sentences(caption, _not_shown(result, arrays, index)),
-            partial(_signals, result, arrays, index),
+            partial(_signals, result, arrays, index, len(trials)),
         )
         for index in trials
     ]
@@ -51,7 +51,7 @@ def _not_shown(result: SynergiesResult, arrays: Arrays, trial: int) -> str:
     )
 
 
-def _signals(result: SynergiesResult, arrays: Arrays, trial: int) -> Figure:
+def _signals(result: SynergiesResult, arrays: Arrays, trial: int, trials: int) -> Figure:
     channels, units, times, signals, usable = (
         arrays[f"trial{trial}_{name}"]
         for name in ("channels", "units", "times_s", "signals", "usable")
@@ -67,7 +67,7 @@ def _signals(result: SynergiesResult, arrays: Arrays, trial: int) -> Figure:
     figure, (ax,) = panels(
         [lane_height(len(names), 0.36)], left=room_for(names), right=1.15, top=0.4
     )
-    lanes = Lanes(ax, ranges, span(times))
+    lanes = Lanes(ax, ranges, span(times), detail=trials**-0.5)
     lanes.name(names)
     for lane, (low, high, envelope) in enumerate(signals):
         lanes.band(lane, times, low, high, **_SIGNAL)
