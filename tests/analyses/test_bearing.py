@@ -124,6 +124,7 @@ def test_a_catalogue_that_prints_twice_the_ball_spin_is_understood():
         {"shaft_hz": 26.5},
         {"shaft_hz": 22.5},
         {"shaft_hz_min": 10, "shaft_hz_max": 60},
+        {"shaft_hz_min": 10, "shaft_hz_max": 200},
         {"shaft_rpm_min": 1200, "shaft_rpm_max": 1800},
     ],
     ids=str,

@@ -91,6 +91,9 @@ def test_a_comb_near_a_fault_rate_never_sets_the_speed():
     result = diagnose(machine, machine.noise() + machine.fault("outer"), shaft_hz=24.6 * 1.07)
     assert finding(result) == ("inconclusive", "speed_contradicted")
     assert result.speed.source == "stated"
+    wide = {"shaft_hz": None, "shaft_hz_min": 10, "shaft_hz_max": 150}
+    result = diagnose(machine, machine.noise() + machine.fault("outer"), **wide)
+    assert finding(result) == ("inconclusive", "speed_not_found")
 
 
 @pytest.mark.parametrize("speed", [{}, {"shaft_hz_min": 10, "shaft_hz_max": 50, "shaft_hz": None}])

@@ -1,12 +1,19 @@
 """Looks in one sensor's envelopes for the parts of the bearings on one shaft."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from sigfactor.analyses.bearing.bursts import find_bursts
+from sigfactor.analyses.bearing.doubts import (
+    at_another_speed,
+    is_misnamed,
+    under_hum,
+    under_shaft,
+    unless_drive,
+)
 from sigfactor.analyses.bearing.kinematics import Target
 from sigfactor.analyses.bearing.report import Reason
 from sigfactor.analyses.bearing.scoring import (
@@ -23,7 +30,7 @@ from sigfactor.analyses.bearing.scoring import (
     resolution,
 )
 from sigfactor.analyses.bearing.spec import BearingSpec
-from sigfactor.analyses.bearing.speed import CONFIRMS, Shaft
+from sigfactor.analyses.bearing.speed import Shaft
 from sigfactor.analyses.bearing.views import Views
 from sigfactor.dsp.vibration.lines import HARMONICS, Lines, line_spectra, near_multiples
 
@@ -35,8 +42,6 @@ _FURTHER_FAULT = 1.7  # taking out the first fault also takes out many of the ne
 _MOST_REPETITIONS = 3
 _FEWEST_CYCLES = 8
 _SMEAR = 0.025
-_MOTOR_SLIP = 0.04
-_DRIVE_SUPPORT = 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,7 @@ class Findings:
 
 def top_hz(shaft_hz: float | None, targets: Sequence[Target]) -> float:
     """The highest line that the search reads: a sideband of the last harmonic."""
-    return (shaft_hz or USUAL_SHAFT_HZ) * ((HARMONICS + 0.6) * _highest_order(targets) + 2)
+    return (shaft_hz or USUAL_SHAFT_HZ) * ((HARMONICS + 0.6) * highest_order(targets) + 2)
 
 
 def examine(
@@ -82,22 +87,20 @@ def examine(
     suspects: list[Comb] = []
     rest, misplaced = spectra, None
     if shaft and targets:
-        scores = [_unless_drive(spectra.score(target), shaft) for target in targets]
+        scores = [unless_drive(spectra.score(target), shaft) for target in targets]
         bursts = _bursts(views, known, shaft, targets, spec)
         faults, rest = _faults(spectra, scores, bursts, shaft)
         if not faults:
             suspects = [found for found in (*scores, *bursts) if _is_suspect(found)]
-            suspects += _under_hum(masked(known, None), targets) if hum is not None else []
-            suspects += _under_shaft(bare, targets, shaft)
-        if faults:
-            misnamed = _is_misnamed(faults[0], targets, shaft, spec.stated_hz)
-            misplaced = faults[0] if misnamed else None
-        elif shaft.doubt > SLIP:
-            misplaced = _misplaced(bare(), targets, shaft)
+            suspects += under_hum(masked(known, None), targets) if hum is not None else []
+            suspects += under_shaft(bare, targets, shaft)
+            misplaced = at_another_speed(bare(), targets, shaft) if shaft.doubt > SLIP else None
+        elif is_misnamed(faults[0], targets, shaft, spec.stated_hz):
+            misplaced = faults[0]
         scores = [
             max((c for c in (*scores, *bursts) if c.target is t), key=_score) for t in targets
         ]
-    highest_hz = 1.3 * scale_hz * _highest_order(targets)
+    highest_hz = 1.3 * scale_hz * highest_order(targets)
     repetitions = _repetitions(rest, shaft, highest_hz)
     for found in scores if shaft and not faults else ():
         # A clear comb at a part's rate is not unexplained, though it lacks that part's sidebands.
@@ -108,7 +111,7 @@ def examine(
     return Findings(views, spectra, scores, faults, suspects, repetitions, misplaced)
 
 
-def _highest_order(targets: Sequence[Target]) -> float:
+def highest_order(targets: Sequence[Target]) -> float:
     return max(_USUAL_ORDER, *(target.order for target in targets)) if targets else _ANY_ORDER
 
 
@@ -168,7 +171,7 @@ def _faults(
         if best.pattern == "comb":
             spectra = spectra.without(best.hz, spacings)
         scores = [
-            _unless_drive(spectra.score(found.target), shaft)
+            unless_drive(spectra.score(found.target), shaft)
             for found in scores
             if found.target and found.target is not best.target and found.strength > FAULT
         ]
@@ -208,82 +211,6 @@ def _bursts(
     return bursts
 
 
-def _unless_drive(found: Comb, shaft: Shaft) -> Comb:
-    """A motor's field turns a little ahead of its rotor, and pulls at even multiples of its rate.
-
-    A comb there is the drive's if the rest of that family shows too.
-    """
-    if found.doubt or found.score < SUSPECT or not shaft.evidence:
-        return found
-    evidence = shaft.evidence.without(harmonics_of(shaft.evidence.direct, shaft.hz))
-    for multiple in range(2, 7):
-        order = found.hz / multiple / shaft.hz
-        poles = 2 * round(order / 2)
-        # Below 1 where it was the field's lines that gave the shaft's speed.
-        if poles and 1 - SLIP <= order / poles <= 1 + _MOTOR_SLIP:
-            rates = found.hz / multiple * np.linspace(0.999, 1.001, 9)
-            if evidence.support(rates).max() >= _DRIVE_SUPPORT:
-                return replace(found, doubt="fault_or_drive")
-    return found
-
-
-def _under_hum(humming: Spectra, targets: Sequence[Target]) -> list[Comb]:
-    unmasked = (humming.score(target) for target in targets)
-    return [replace(found, doubt="fault_or_mains") for found in unmasked if found.is_fault]
-
-
-def _under_shaft(
-    bare: Callable[[], Spectra], targets: Sequence[Target], shaft: Shaft
-) -> list[Comb]:
-    """Combs that the shaft's mask hides, where the harmonics between them are far weaker."""
-    unmasked = (_unless_drive(bare().score(t), shaft) for t in targets if is_near_whole(t))
-    return [replace(found, doubt="fault_or_shaft") for found in unmasked if found.is_fault]
-
-
-def is_near_whole(target: Target) -> bool:
-    return target.order > 1.5 and abs(target.order / round(target.order) - 1) < SLIP
-
-
-def _is_misnamed(
-    fault: Comb, targets: Sequence[Target], shaft: Shaft, stated_hz: float | None
-) -> bool:
-    """Whether the comb is another part's, at a speed that the signal supports or cannot exclude."""
-    part = fault.target
-    assert part
-    others = [t for t in targets if t.bearing == part.bearing and t is not part and t.order > 1]
-    if shaft.evidence and not shaft.agreed and part.type != "cage":
-        near = np.linspace(1 - SLIP, 1 + SLIP, 201)
-        own = shaft.evidence.support(shaft.hz * near).max()
-        for other in others:
-            implied_hz = fault.hz / other.order / other.ratio
-            elsewhere = shaft.evidence.support(implied_hz * near).max()
-            was_stated = abs(implied_hz / (stated_hz or shaft.hz) - 1) < 2 * SLIP
-            enough = 0.5 * own - 1 if was_stated else max(CONFIRMS, 0.8 * own)
-            if abs(implied_hz / shaft.hz - 1) > 2 * SLIP and elsewhere >= enough:
-                return True
-    # A moving part with no sidebands may be the fixed race.
-    unproven = part.modulation and fault.sidebands < SUSPECT and fault.pattern == "comb"
-    fixed = [other for other in others if not other.modulation]
-    return bool(unproven) and any(_offset(fault, t, shaft) < shaft.doubt for t in fixed)
-
-
-def _misplaced(bare: Spectra, targets: Sequence[Target], shaft: Shaft) -> Comb | None:
-    """A comb that would be a fault, at a speed that nothing rules out."""
-    wide = [
-        found
-        for target in targets
-        if target.type != "cage"
-        if not (found := _unless_drive(bare.score(target, shaft.doubt + SLIP), shaft)).doubt
-        if found.score >= (FAULT + SUSPECT) / 2
-        if all(_offset(found, other, shaft) > SLIP for other in targets)
-    ]
-    return max(wide, key=_score, default=None)
-
-
-def _offset(found: Comb, target: Target, shaft: Shaft) -> float:
-    return abs(found.hz / (shaft.hz * target.ratio * target.order) - 1)
-
-
 def _repetitions(spectra: Spectra, shaft: Shaft | None, highest_hz: float) -> list[Comb]:
     found: list[Comb] = []
     lowest_hz = max(2 * _FEWEST_CYCLES * spectra.fine.step_hz, 8 * spectra.resolution_hz)
@@ -299,5 +226,5 @@ def _repetitions(spectra: Spectra, shaft: Shaft | None, highest_hz: float) -> li
         spectra = spectra.without(best.hz, [])
         if best.doubt != "fault_or_shaft":
             best = replace(best, doubt=None)
-            found.append(_unless_drive(best, shaft) if shaft else best)
+            found.append(unless_drive(best, shaft) if shaft else best)
     return sorted(found, key=lambda comb: -comb.score)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sigfactor.analyses.bearing.examine import is_near_whole
+from sigfactor.analyses.bearing.doubts import is_near_whole
 from sigfactor.analyses.bearing.kinematics import spin_is_doubled
 from sigfactor.analyses.bearing.report import ChannelReport, Evidence
 from sigfactor.analyses.bearing.scoring import SLIP

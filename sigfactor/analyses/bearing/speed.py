@@ -140,6 +140,8 @@ def _cage_orders(spec: BearingSpec) -> set[float]:
 
 def _behind_cage(evidence: Evidence, family: Family, spec: BearingSpec) -> Family:
     """The shaft of which this family is a cage order, or else the family itself."""
+    if family.support < CONFIRMS:
+        return family
     shafts = [
         evidence.best(evidence.rates(0.99 * family.hz / order, 1.01 * family.hz / order))
         for order in sorted(_cage_orders(spec))
@@ -166,6 +168,7 @@ def _in_range(
 ) -> Shaft:
     rates = evidence.rates(low, high)
     found = _fundamental(evidence, evidence.best(rates), rates)
+    found = _behind_fault(evidence, found, rates, spec)
     if low <= (shaft := _behind_cage(evidence, found, spec)).hz <= high:
         found = shaft
     if found.support >= CONFIRMS:
@@ -177,6 +180,19 @@ def _in_range(
         "stopped; if not, give its speed or a tachometer."
     )
     return replace(guess, obstacle=Obstacle("speed_not_found", detail))
+
+
+def _behind_fault(
+    evidence: Evidence, family: Family, rates: np.ndarray, spec: BearingSpec
+) -> Family:
+    """A wide range holds fault rates too, and a fault's comb must not pass for the shaft."""
+    slower = np.zeros(len(rates), bool)
+    for order in (target.ratio * target.order for target in spec.targets()):
+        slower |= (order > 1.5) & (np.abs(rates * order - family.hz) <= _CLOSE * family.hz)
+    shaft = evidence.best(rates[slower])
+    # Unbalance shows in the signal itself, and impacts in its envelope.
+    is_unbalance = evidence.direct.at(family.hz)[0] > evidence.envelope.at(family.hz)[0] + 2
+    return family if not slower.any() or (is_unbalance and shaft.support < CONFIRMS) else shaft
 
 
 def _fundamental(evidence: Evidence, family: Family, rates: np.ndarray) -> Family:

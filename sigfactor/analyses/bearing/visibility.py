@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from sigfactor.analyses.bearing.examine import highest_order
 from sigfactor.analyses.bearing.kinematics import Target
 from sigfactor.analyses.bearing.speed import Obstacle, Shaft
 from sigfactor.dsp.vibration.envelopes import Carrier
@@ -40,7 +41,7 @@ def too_short(seconds: float, shaft: Shaft, targets: Sequence[Target]) -> Obstac
 
 
 def too_narrow(carrier: Carrier, shaft: Shaft, targets: Sequence[Target]) -> Obstacle | None:
-    fastest_hz = shaft.hz * max(target.ratio * target.order for target in targets)
+    fastest_hz = shaft.hz * max(target.ratio * highest_order([target]) for target in targets)
     needed_hz = max(LEAST_BANDWIDTH_HZ, _NEEDED_HARMONICS * fastest_hz)
     # A signal that was filtered or resampled holds less than its rate suggests.
     usual = np.median(carrier.floor[: int(LEAST_BANDWIDTH_HZ / 4 * carrier.seconds) + 1])

@@ -12,6 +12,8 @@ from sigfactor.dsp.vibration.envelopes import Carrier, demodulate
 from sigfactor.dsp.vibration.lines import Lines, line_spectra, near_multiples, waves
 
 _HARMONICS = np.arange(1, 11)
+# Their weights, with every second one left out, every third, and so on.
+_KEPT = (_HARMONICS[:, None] % _HARMONICS[1:] > 0) / np.sqrt(_HARMONICS[:, None])
 # ln(1 + z) that noise rarely passes: in one spectrum, and in the best of a few envelope spectra.
 _DIRECT_NOISE, _ENVELOPE_NOISE = 1.8, 2.2
 _MOST_PER_LINE = 3.0  # so that many lines outweigh one loud one
@@ -57,8 +59,7 @@ class Evidence:
         most = np.where(_HARMONICS == 1, _MOST_FOR_UNBALANCE, _MOST_PER_LINE)
         lines = np.minimum(self.direct.at(hertz)[0], most) - self.chance.at(hertz)[0]
         lines += np.minimum(self.envelope.at(hertz)[0], _MOST_PER_LINE)
-        kept = (_HARMONICS[:, None] % _HARMONICS[1:] > 0) / np.sqrt(_HARMONICS[:, None])
-        return np.asarray((np.maximum(lines, 0) @ kept).min(axis=1) * ~self.mains.at(rates_hz)[0])
+        return np.asarray((np.maximum(lines, 0) @ _KEPT).min(axis=1) * ~self.mains.at(rates_hz)[0])
 
     def rates(self, low_hz: float, high_hz: float) -> np.ndarray:
         count = (high_hz - low_hz) / self.direct.step_hz * _HARMONICS[-1]
@@ -68,7 +69,14 @@ class Evidence:
         if not len(rates_hz):
             return Family(0.0, 0.0)
         support = self.support(rates_hz)
-        return Family(self._exact(float(rates_hz[support.argmax()])), float(support.max()))
+        # Capped lines have flat tops, so the best rate nearby is told by their full heights.
+        near = np.abs(rates_hz - rates_hz[support.argmax()]) <= 3 * self.direct.step_hz
+        rates_hz = rates_hz[near & (support >= 0.75 * support.max())]
+        hertz = rates_hz[:, None] * _HARMONICS
+        heights = (self.direct.at(hertz) + self.envelope.at(hertz))[0] @ _KEPT
+        return Family(
+            self._exact(float(rates_hz[heights.min(axis=1).argmax()])), float(support.max())
+        )
 
     def _exact(self, hz: float) -> float:
         """From the tops of the harmonics that agree, since a stray line may lie beside one."""
