@@ -40,6 +40,7 @@ class Lanes:
         self._bins = int(min(width * _BINS_PER_INCH, detail * _BINS_PER_PANEL / count))
         ax.set(xlim=span(*x_range), ylim=(count - 0.5, -0.5), yticks=[])
         ax.spines["left"].set_visible(False)
+        ax.yaxis.set_visible(False)
 
     def y(self, lane: int, values: Any) -> Any:
         low, high = self.ranges[lane]
@@ -66,7 +67,7 @@ class Lanes:
         if size_of(self.ax)[1] < _ROOM_FOR_SCALE * len(self.ranges):
             return
         for lane, ends in enumerate(self.ranges):
-            for value in ends:
+            for value in filter(None, ends):  # a rule marks the zero
                 beside(self.ax, self.y(lane, value), number(value, 2), color=GREY, size=SMALL - 1)
 
     def rule(self, value: float = 0) -> None:
@@ -87,7 +88,12 @@ class Lanes:
         x = x[bin_starts(len(x), self._bins)]
         low, high = extremes(low, self._bins)[0], extremes(high, self._bins)[1]
         style = {"color": BLUE, "linewidth": 0.4, **style}
-        self.ax.fill_between(x, self.y(lane, low), self.y(lane, high), **style)
+        tops, bottoms = (np.column_stack([x, self.y(lane, edge)]) for edge in (high, low))
+        outlines = [
+            np.vstack([tops[start:stop], bottoms[start:stop][::-1]])
+            for start, stop in _runs_of(np.isfinite(high - low))
+        ]
+        self.ax.add_collection(PolyCollection(outlines, **style), autolim=False)
 
     def bars(
         self, lane: int, x: np.ndarray, values: np.ndarray, width: float = 0.75, **style: Any
@@ -105,10 +111,11 @@ class Lanes:
 
     def shade(self, spans: np.ndarray, lanes: Sequence[int] | None = None, **style: Any) -> None:
         """Behind these lanes, or all, from the start to the end of each row of `spans`."""
-        rows = [(0, len(self.ranges))] if lanes is None else _runs(lanes)
+        every = range(len(self.ranges))
+        rows = _runs_of(np.isin(every, every if lanes is None else lanes))
         corners = [
             [(start, top), (start, bottom), (end, bottom), (end, top)]
-            for top, bottom in np.reshape(rows, (-1, 2)) - 0.5
+            for top, bottom in rows - 0.5
             for start, end in spans
         ]
         style = {"linewidth": 0, "zorder": 0, **style}
@@ -122,7 +129,6 @@ def range_notes(ranges: Sequence[tuple[float, float]], units: Sequence[str] = ()
     ]
 
 
-def _runs(lanes: Sequence[int]) -> list[tuple[int, int]]:
-    """The start and the stop of each run of neighbours in a rising list."""
-    starts = [lane for lane in lanes if lane - 1 not in lanes]
-    return list(zip(starts, [lane + 1 for lane in lanes if lane + 1 not in lanes], strict=True))
+def _runs_of(mask: np.ndarray) -> np.ndarray:
+    """The start and the stop of each run of true values."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -67,7 +67,7 @@ def _signals(result: SynergiesResult, arrays: Arrays, trial: int, trials: int) -
     figure, (ax,) = panels(
         [lane_height(len(names), 0.36)], left=room_for(names), right=1.15, top=0.4
     )
-    lanes = Lanes(ax, ranges, span(times), detail=trials**-0.5)
+    lanes = Lanes(ax, ranges, span(times), detail=trials**-0.7)
     lanes.name(names)
     for lane, (low, high, envelope) in enumerate(signals):
         lanes.band(lane, times, low, high, **_SIGNAL)
