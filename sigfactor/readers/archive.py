@@ -1,17 +1,17 @@
-"""A zip or gzip around a recording. Its files are unpacked to a folder, under names of our own."""
+"""A zip or gzip around a recording. Only the files that are needed are unpacked."""
 
 import gzip
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from sigfactor.errors import InputError, listing
 from sigfactor.readers import limits
 from sigfactor.readers.damage import reading
+from sigfactor.readers.scratch import scratch_file
 
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\3\4"
@@ -29,27 +29,21 @@ def inflated_head(head: bytes) -> bytes:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="sigfactor-") as folder:
-        yield Path(folder)
-
-
-@contextmanager
 def inflated(path: Path) -> Iterator[Path]:
-    with scratch_folder() as folder, path.open("rb") as packed:
+    with scratch_file() as copy, path.open("rb") as packed:
         content = gzip.GzipFile(fileobj=packed)
-        with reading("a gzip"), (folder / "content").open("wb") as file:
+        with reading("a gzip"), copy.open("wb") as file:
             while block := content.read(2**20):
                 file.write(block)
                 limits.check_declared_size(file.tell(), packed.tell())
-        yield folder / "content"
+        yield copy
 
 
 class Archive:
-    def __init__(self, archive: zipfile.ZipFile, folder: Path, size: int) -> None:
+    def __init__(self, archive: zipfile.ZipFile, copies: ExitStack, size: int) -> None:
         limits.check_part_count(len(archive.infolist()), "files")
         self._archive = archive
-        self._folder = folder
+        self._copies = copies
         self._size = size
         self._unpacked: dict[str, Path] = {}
         self._unpacked_size = 0
@@ -67,7 +61,7 @@ class Archive:
         mains = [n for n in self.names if _path(n).suffix.lower() in _MAIN_SUFFIXES]
         # MNE and MaxFilter go on from `raw.fif` in `raw-1.fif`; BIDS in `_split-02`.
         firsts = [n for n in mains if not _is_later_part(n, mains)]
-        rest = [n for n in self.names if not n.lower().endswith(_NOTE_SUFFIXES)]
+        rest = [n for n in self.names if not _is_note(n)]
         found = named or firsts or rest
         if not found:
             raise InputError(
@@ -98,7 +92,8 @@ class Archive:
                 raise InputError("unsupported_format", "The zip is encrypted. Zip it without.")
             self._unpacked_size += entry.file_size
             limits.check_declared_size(self._unpacked_size, self._size)
-            path = self._folder / str(len(self._unpacked))
+            limits.check_part_count(len(self._unpacked) + 1, "parts", limits.MAX_SPLIT_PARTS)
+            path = self._copies.enter_context(scratch_file())
             with reading("a zip"), self._archive.open(entry) as source, path.open("wb") as file:
                 shutil.copyfileobj(source, file, 2**20)
             self._unpacked[name] = path
@@ -109,8 +104,8 @@ class Archive:
 def open_archive(path: Path) -> Iterator[Archive]:
     with reading("a zip"):
         archive = zipfile.ZipFile(path)
-    with archive, scratch_folder() as folder:
-        yield Archive(archive, folder, path.stat().st_size)
+    with archive, ExitStack() as copies:
+        yield Archive(archive, copies, path.stat().st_size)
 
 
 def with_suffix(name: str, suffix: str) -> str:
@@ -119,6 +114,11 @@ def with_suffix(name: str, suffix: str) -> str:
 
 def _path(name: str) -> PurePosixPath:
     return PurePosixPath(name.replace("\\", "/"))
+
+
+def _is_note(name: str) -> bool:
+    path = _path(name.lower())
+    return path.suffix in _NOTE_SUFFIXES or path.stem in ("readme", "license", "notes")
 
 
 def _is_later_part(name: str, mains: list[str]) -> bool:

@@ -1,15 +1,16 @@
 """BrainVision: a header, its samples and its markers, which come together in a zip."""
 
 import re
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from sigfactor.errors import InputError, Notice
-from sigfactor.readers.archive import Archive, scratch_folder, with_suffix
+from sigfactor.readers.archive import Archive, with_suffix
 from sigfactor.readers.damage import cut_short, damaged, missing_part, reading
 from sigfactor.readers.limits import check_channel_count, check_companion_size
 from sigfactor.readers.mne_raw import recording_from_raw
 from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.scratch import linked
 from sigfactor.recording import Recording
 
 _KIND = "a BrainVision recording"
@@ -40,17 +41,16 @@ def read(archive: Archive, main: str, options: ReadOptions) -> Recording:
         "data_fname": archive.unpack(samples),
         "marker_fname": False,
     }
-    with reading(_KIND), scratch_folder() as folder:
+    with reading(_KIND), ExitStack() as links:
         check_channel_count(int(_setting(header, "NumberOfChannels")))
         if _setting(header, "UseBigEndianOrder").upper() == "YES":
             raise InputError(
                 "unsupported_format", "The samples are big-endian. Export them in PC byte order."
             )
         if markers:
-            files["marker_fname"] = _as(archive.unpack(markers), folder / "raw.vmrk")
-        raw = mne.io.read_raw_brainvision(
-            _as(path, folder / "raw.vhdr"), scale=1e6, overrides=files, verbose="error"
-        )
+            files["marker_fname"] = links.enter_context(linked(archive.unpack(markers), "raw.vmrk"))
+        named = links.enter_context(linked(path, "raw.vhdr"))
+        raw = mne.io.read_raw_brainvision(named, scale=1e6, overrides=files, verbose="error")
         warnings = cut_short(int(_setting(header, "DataPoints") or 0), raw.n_times, "samples")
         if warnings and _setting(header, "DataOrientation").upper() == "VECTORIZED":
             raise damaged(_KIND, "its samples are cut off, and with them its last channels")
@@ -64,9 +64,3 @@ def read(archive: Archive, main: str, options: ReadOptions) -> Recording:
 def _setting(header: str, key: str) -> str:
     found = re.search(rf"^{key} *=(.*)", header, re.MULTILINE | re.IGNORECASE)
     return found[1].strip() if found else ""
-
-
-def _as(path: Path, link: Path) -> Path:
-    """MNE goes by the extension."""
-    link.hardlink_to(path)
-    return link

@@ -81,8 +81,10 @@ def columns_needed(names: Sequence[str], options: ReadOptions) -> list[int]:
     found = [index.lookup(item) for item in wanted]
     if not all(set(matches) - {0, *times} for matches in found):
         return every  # so that an error can list the channels
-    counters = (at for at, name in enumerate(names) if labels.names_counter(name))
-    return sorted({*every[:_LEADING_COLUMNS], *times, *counters}.union(*found))
+    clocks = (
+        at for at, n in enumerate(names) if labels.names_counter(n) or labels.mentions_time(n)
+    )
+    return sorted({*every[:_LEADING_COLUMNS], *times, *clocks}.union(*found))
 
 
 def _rows_of(stream: Stream, rows: list[int]) -> np.ndarray:

@@ -3,16 +3,18 @@
 import os
 import shutil
 import struct
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sigfactor.errors import InputError, Notice
-from sigfactor.readers.archive import Archive, scratch_folder
+from sigfactor.readers.archive import Archive
 from sigfactor.readers.damage import damaged, reading
 from sigfactor.readers.limits import check_nesting
 from sigfactor.readers.mne_raw import recording_from_raw
 from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.scratch import linked, scratch_file
 from sigfactor.recording import Recording
 
 _KIND = "a FIF file"
@@ -37,7 +39,7 @@ def read(
         name = archive and archive.beside(main, named.name)
         if archive and name and name not in seen:
             seen.add(name)
-            return _prepared(archive.unpack(name), folder / f"{len(seen)}_raw.fif", warnings)
+            return _prepared(archive.unpack(name), copies, warnings)
         detail = f"The recording goes on in {named.name[:80]!r}. Put every part into one zip."
         warnings.append(Notice("short_file", detail))
         return None
@@ -47,22 +49,20 @@ def read(
             raw, named, buffer_s = super()._read_raw_file(*arguments)
             return raw, named and following(named), buffer_s
 
-    with reading(_KIND), scratch_folder() as folder:
-        first = _prepared(path, folder / "raw.fif", warnings)
+    with reading(_KIND), ExitStack() as copies:
+        first = _prepared(path, copies, warnings)
         raw = Raw(first, allow_maxshield="yes", verbose="error")
         return replace(recording_from_raw("fif", raw, options), warnings=tuple(warnings))
 
 
-def _prepared(path: Path, target: Path, warnings: list[Notice]) -> Path:
+def _prepared(path: Path, copies: ExitStack, warnings: list[Notice]) -> Path:
     """The file under a name that MNE takes, without any half tag at its end."""
     whole, complete = _whole_length(path)
-    if complete:
-        target.symlink_to(path.absolute())
-    else:
-        shutil.copyfile(path, target)
-        os.truncate(target, whole)
+    if not complete:
+        path = shutil.copyfile(path, copies.enter_context(scratch_file()))
+        os.truncate(path, whole)
         warnings.append(Notice("short_file", "The file is cut off. What came before was read."))
-    return target
+    return copies.enter_context(linked(path, "raw.fif"))
 
 
 def _whole_length(path: Path) -> tuple[int, bool]:

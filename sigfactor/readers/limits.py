@@ -8,6 +8,7 @@ MAX_LINE_CHARS = 32 * 2**20  # a channel in a row is one long line
 MAX_HEADER_LINES = 2_000
 MAX_FOOTER_LINES = 2_000
 MAX_PARTS = 10_000  # the arrays or files within one file
+MAX_SPLIT_PARTS = 100  # of one recording in a zip; each is held open
 MAX_MAT_CELLS = 1_000_000
 MAX_HDF5_CELLS = 100_000  # each takes far longer to visit
 MAX_EVENTS = 1_000_000

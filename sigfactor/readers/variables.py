@@ -19,7 +19,7 @@ from sigfactor.recording import Recording
 # In lower case without underscores. Not `rate`, which may be a shaft's.
 _RATE_KEYS = (
     "ratehz", "fs", "sfreq", "srate", "sr", "fsample", "samplerate", "samplingrate",
-    "samplefrequency", "samplingfrequency",
+    "samplefrequency", "samplingfrequency", "sampfreq", "samplingfreq", "samplefreq", "fshz",
 )  # fmt: skip
 _NAME_KEYS = ("channels", "channelnames", "chnames", "names", "labels", "label", "muscles")
 _SETTING_SIZE = 32  # beside a long signal, an array this small is a setting
@@ -51,9 +51,10 @@ def recording_from_variables(form: str, variables: Variables, options: ReadOptio
     chosen = _choose(variables, options.variable)
     first = variables[chosen[0]]
     check_decoded_size(sum(variables[p].size * variables[p].dtype.itemsize for p in chosen))
-    rate_at = _beside(
-        variables, chosen[0], _RATE_KEYS, lambda v: v.size == 1 and v.dtype.kind in "iuf"
-    )
+    own = _key(chosen[0])  # `fs_emg` is the rate of `emg`, whatever `fs` says
+    own_keys = [name for key in _RATE_KEYS for name in (key + own, own + key)]
+    rate_at = _beside(variables, chosen[0], own_keys, _is_number)
+    rate_at = rate_at or _beside(variables, chosen[0], _RATE_KEYS, _is_number)
     rate_hz = float(variables[rate_at].load().item()) if rate_at else None
     rate_hz = rate_hz if rate_hz and 1e-6 <= rate_hz <= 1e10 else None
     names_at = _beside(variables, chosen[0], _NAME_KEYS, _may_be_names)
@@ -137,6 +138,14 @@ def _leaf(path: str) -> str:
     return path.rpartition(".")[2]
 
 
+def _key(path: str) -> str:
+    return _leaf(path).lower().replace("_", "")
+
+
+def _is_number(variable: Variable) -> bool:
+    return variable.size == 1 and variable.dtype.kind in "iuf"
+
+
 def _in_reach(variables: Variables, chosen: str) -> list[str]:
     """The paths in the same struct as `chosen`, then those in each struct around it."""
     paths = [path for path in variables if chosen.startswith(path.removesuffix(_leaf(path)))]
@@ -146,7 +155,7 @@ def _in_reach(variables: Variables, chosen: str) -> list[str]:
 def _beside(
     variables: Variables, chosen: str, keys: Sequence[str], fits: Callable[[Variable], bool]
 ) -> str | None:
-    named = (p for p in _in_reach(variables, chosen) if _leaf(p).lower().replace("_", "") in keys)
+    named = (p for p in _in_reach(variables, chosen) if _key(p) in keys)
     return next((path for path in named if fits(variables[path])), None)
 
 

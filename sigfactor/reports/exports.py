@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -42,13 +42,15 @@ def write_csv(table: Table, file: IO[bytes]) -> None:
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows(map(_inert, row) for row in (table.header, *table.rows))
     # Excel reads UTF-8 only behind a byte order mark.
-    file.write(text.getvalue().encode("utf-8-sig"))
+    file.write(text.getvalue().encode("utf-8-sig", "replace"))
 
 
 def _inert(cell: Cell) -> Cell:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"
+    if isinstance(cell, float | np.floating) and math.isnan(cell):
+        return None
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
@@ -83,13 +85,21 @@ def write_xlsx(tables: Mapping[str, Table], file: IO[bytes]) -> None:
             sheet = book.add_worksheet(name[:31])
             sheet.freeze_panes(1, 0)
             for column, title in enumerate(table.header):
-                sheet.write_string(0, column, title, bold)
+                _write_text(sheet, 0, column, title, bold)
             for row, cells in enumerate(table.rows, 1):
                 for column, cell in enumerate(cells):
                     if isinstance(cell, str):
-                        sheet.write_string(row, column, cell)
+                        _write_text(sheet, row, column, cell)
                     elif cell is not None and math.isfinite(cell):
                         sheet.write_number(row, column, cell)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> None:
+    text = text.encode(errors="replace").decode()
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own XML
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, column, text, *style)
 
 
 def write_npz(arrays: Mapping[str, np.ndarray], file: IO[bytes]) -> None:

@@ -54,7 +54,8 @@ def _write_wav(stream: Stream, file: IO[bytes]) -> None:
 
 def _write_table(streams: Sequence[Stream], file: IO[bytes]) -> None:
     """Each stream's time, if it has a rate, then its channels."""
-    header = [name for s in streams for name in ["time_s"] * bool(s.rate_hz) + s.names]
+    titles = (["time_s"] * bool(s.rate_hz) + [*map(_title, s.channels)] for s in streams)
+    header = [title for part in titles for title in part]
     write_csv(Table(header, ()), file)
     times = [stream.times_s() if stream.rate_hz else None for stream in streams]
     step = max(_CSV_BLOCK_VALUES // len(header), 1)
@@ -64,6 +65,13 @@ def _write_table(streams: Sequence[Stream], file: IO[bytes]) -> None:
         blanks = ["," * (len(s.channels) - (not s.rate_hz)) for s in streams]
         rows = (map(lambda part, blank: part or blank, row, blanks) for row in zip_longest(*parts))
         file.write("".join(",".join(row) + "\r\n" for row in rows).encode())
+
+
+def _title(channel: Channel) -> str:
+    """A row of units would make pandas and R read every column as text."""
+    name, unit = channel.name, channel.unit
+    stated = name.endswith((f"[{unit}]", f"({unit})", f",{unit}", f", {unit}"))
+    return name if stated or not unit else f"{name} [{unit}]"
 
 
 def _csv_rows(stream: Stream, times: np.ndarray | None, span: slice) -> list[str]:

@@ -47,6 +47,7 @@ WRONG = {
     "an extra stamp": (with_line(2, "0,1,2,10:00:01"), "ragged_table: Line 2"),
     "an absent cell": (with_line(70, "0.68,1").replace(",", " "), "ragged_table: Line 70"),
     "commas for both jobs": ("a,b\n" + "1,5,2,25\n" * 9, "ragged_table"),
+    "the same with no names": ("0,004,-1,025\n0,008,2,500\n" * 9, "ambiguous_decimal"),
     "a second header": (with_line(4, LINES[0]), "text_in_numbers: Line 4"),
     "units in cells": ("a,b\n" + "1.5,2.5 mV\n" * 9, "text_in_numbers: Line 2, channel b"),
     "brackets for minus": ("a,b\n" + "1.5,(2.5)\n" * 9, "text_in_numbers: Line 2, channel b"),
@@ -88,8 +89,10 @@ def test_a_typo_in_the_first_row_of_two_columns_is_no_header(refusal):
     [
         ("1,5\n7,25\n3,5\n2,1\n", [1.5], [1, 5]),
         ("a\tb\n1,234\t7,500\n9,100\t2,000\n3,100\t1,000\n", [1.234, 7.5], [1234, 7500]),
+        ("a;b\n1,234;7,500\n" + "-377;2,000\n" * 9, [1.234, 7.5], [1234, 7500]),
+        ("a;b\n1.234;7.500\n" + "-377;2.000\n" * 9, [1234, 7500], [1.234, 7.5]),
     ],
-    ids=["one column or two", "decimals or thousands"],
+    ids=["one column or two", "decimals or thousands", "commas in thousands", "points in them"],
 )
 def test_a_comma_with_two_readings_needs_the_option(read, refusal, text, as_comma, as_point):
     assert refusal(text).startswith("ambiguous_decimal")

@@ -51,7 +51,17 @@ def test_each_input_comes_back_in_a_format_of_its_kind(read, form, expected):
     assert (extension, back.events, back.warnings) == (expected, recording.events, ())
     np.testing.assert_allclose(back.stream().data, SAMPLES, rtol=0, atol=4e-5)
     if extension != "npy":
-        assert (back.stream().names, back.stream().rate_hz) == (recording.stream().names, 250)
+        names = [name.partition(" [")[0] for name in back.stream().names]
+        assert (names, back.stream().rate_hz) == (recording.stream().names, 250)
+
+
+def test_a_table_states_each_unit_once(read):
+    channels = (Channel("TA", "uV"), Channel("Fz (N)", "N"), Channel("V", "V"), Channel("x"))
+
+    back = read(saved(Recording("c3d", (Stream(SAMPLES, channels, 250),)))[1]).stream()
+
+    assert back.names == ["TA [uV]", "Fz (N)", "V [V]", "x"]
+    assert [channel.unit for channel in back.channels] == ["uV", "N", "V", None]
 
 
 @given(

@@ -2,6 +2,8 @@
 
 import gzip
 import os
+import signal
+import subprocess
 import sys
 import tempfile
 import tracemalloc
@@ -52,6 +54,32 @@ def test_a_file_with_no_name_is_read(form):
         recording = read_recording(Path(f"/proc/{os.getpid()}/fd/{file.fileno()}"))
 
     assert recording.stream().data.shape == SAMPLES.shape
+
+
+KILLED_WHILE_READING = """
+import os, signal, sys
+from pathlib import Path
+from sigfactor.readers import fif, read
+fif.recording_from_raw = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+read.read_recording(Path(sys.argv[1]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_no_copy_outlives_a_process_that_is_killed(tmp_path):
+    (path := tmp_path / "blob").write_bytes(zipped({"a.gz": gzip.compress(written("fif")[:-200])}))
+    (scratch := tmp_path / "scratch").mkdir()
+
+    ended = subprocess.run(
+        [sys.executable, "-c", KILLED_WHILE_READING, path], env=os.environ | {"TMPDIR": scratch}
+    )
+
+    assert ended.returncode == -signal.SIGKILL
+    assert not [left for left in scratch.rglob("*") if not (left.is_symlink() or left.is_dir())]
+
+
+def test_a_readme_beside_a_table_is_no_recording(read):
+    assert read(zipped({"README.txt": "Walk", "a.csv": writers.csv()})).stream().names == NAMES
 
 
 @pytest.mark.parametrize("share", [0.02, 0.3, 0.6, 0.9])

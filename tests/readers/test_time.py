@@ -1,5 +1,7 @@
 """Time and counters never become channels, and channels are never dropped as time."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,6 +39,22 @@ def codes(recording):
         ("when", pd.to_timedelta(TICKS * 4, "ms"), 250),
         ("clock", pd.date_range("23:59:59", periods=N, freq="4ms").strftime("%H:%M:%S.%f"), 250),
         ("", TICKS / 250, 250),
+        ("TimeMs", TICKS * 4, 250),
+        ("timeInMilliSeconds", TICKS * 4, 250),
+        ("Time (millisecs)", TICKS / 2, 2000),
+        ("Time [ms] - Plot 0", TICKS, 1000),
+        ("时间（ms）", TICKS * 4, 250),
+        ("Messzeit", TICKS / 250, 250),
+        ("Var1", TICKS / 250, 250),
+        ("Time", [f"{tick / 250} sec" for tick in TICKS], 250),
+        ("timestamp", 1_700_000_000_000 + TICKS * 4, 250),
+        ("timestamp", 1.7e12 + TICKS / 2, 2000),
+        ("time", 1_700_000_000_000_000_000 + TICKS * 4_000_000, 250),
+        ("time", 1_200_000_000_000 + TICKS * 4_000_000, None),
+        ("time", 739_312.4 + TICKS / 7 / 86_400, None),
+        ("time", TICKS / 250 / 86_400, None),
+        ("Time (%)", TICKS / 4, None),
+        ("Time", pd.date_range("23:00", periods=N, freq="min").strftime("%H:%M"), None),
         ("time", TICKS + 1, None),
         ("time", TICKS * 4, None),
         ("time", TICKS % 100 + 1, None),
@@ -75,6 +93,81 @@ def test_a_channel_that_resembles_time_is_kept(read, name, values, header):
 
     np.testing.assert_array_equal(stream.data, [values, NOISE])
     assert stream.rate_hz is None
+
+
+@pytest.mark.parametrize(
+    ("form", "step"),
+    [
+        ("%Y-%m-%d %H:%M", "1min"),
+        ("%m/%d/%Y %I:%M %p", "10min"),
+        ("%d.%m.%Y %H:%M", "13h"),
+        ("%m/%d/%y %H:%M:%S", "30h"),
+        ("%d-%b-%Y %H:%M:%S", "13h"),
+        ("%b %d, %Y %H:%M:%S.%f", "4ms"),
+        ("%Y%m%d_%H:%M:%S.%f", "4ms"),
+        ("%Y-%m-%dT%H:%M:%S.%f+01", "4ms"),
+        ("[%H:%M:%S:%f]", "4ms"),
+        ("%M:%S.%f", "4ms"),
+    ],
+)
+def test_stamps_give_the_rate_across_midnight_and_the_end_of_a_year(read, form, step):
+    stamps = pd.date_range("2023-12-31 23:59:59", periods=N, freq=step)
+
+    recording = read(table("when", stamps.strftime(form)))
+
+    assert recording.stream().rate_hz == pytest.approx(1 / pd.Timedelta(step).total_seconds())
+    assert (recording.stream().names, codes(recording)) == (["TA"], [])
+
+
+@pytest.mark.parametrize("start", ["2024-03-01 00:00", "2024-03-01 23:00"])
+def test_a_sheets_midnight_is_a_time(read, start):
+    frame = pd.DataFrame({"TA": NOISE}, pd.date_range(start, periods=N, freq="min"))
+    frame.to_excel(file := io.BytesIO())
+
+    stream = read(file.getvalue()).stream()
+
+    assert (stream.names, stream.samples) == (["TA"], N)
+    assert stream.rate_hz == pytest.approx(1 / 60)
+
+
+def test_a_lost_day_is_a_gap_whatever_the_order_of_day_and_month(read):
+    stamps = pd.Timestamp("2024-03-01") + pd.to_timedelta(TICKS + 86_400 * (TICKS >= 100), "s")
+
+    for form in ("%d/%m/%Y %H:%M:%S", "%m/%d/%Y %H:%M:%S"):
+        assert read(table("when", stamps.strftime(form))).stream().gaps == (Gap(100, 86_400),)
+
+
+@given(st.integers(0, 99))
+def test_stamps_in_whole_seconds_give_the_rate_wherever_they_begin(read, offset):
+    stamps = pd.date_range("10:00", periods=N + offset, freq="10ms")[offset : offset + 330]
+
+    assert read(table("when", stamps.strftime("%H:%M:%S"))).stream().rate_hz == 100
+
+
+def test_of_several_clocks_the_finest_with_a_unit_is_used_and_none_is_a_channel(read):
+    frame = pd.DataFrame(
+        {
+            "Time": pd.date_range("10:00", periods=N, freq="4ms").strftime("%H:%M:%S"),
+            "Millisecond": TICKS * 4 % 1000,
+            "seconds_elapsed": TICKS / 250,
+            "TA": NOISE,
+            "lsl_timestamp": 5000 + TICKS / 250,
+        }
+    )
+
+    stream = read(frame.to_csv(index=False)).stream()
+
+    assert (stream.names, stream.rate_hz, stream.start_s) == (["TA"], 250, 0)
+
+
+def test_a_clock_after_the_chosen_channels_is_found(read):
+    frame = pd.DataFrame(dict.fromkeys("ABCD", NOISE) | {"host clock": TICKS / 250})
+
+    assert read(frame.to_csv(index=False), channels=["C"]).stream().rate_hz == 250
+
+
+def test_times_that_cannot_be_read_are_reported(read):
+    assert codes(read(table("time", [f"T+{tick}" for tick in TICKS]))) == ["text_column"]
 
 
 def test_keeping_a_first_column_that_only_rises_is_said(read):

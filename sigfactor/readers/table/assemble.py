@@ -63,14 +63,12 @@ def _from_columns(
     columns = vicon.frames_to_time(data, section) if section else describe_columns(outline)
     columns = [columns[at] for at in block.kept] if block.kept else columns
     remarks = {at for at, column in enumerate(columns) if labels.names_remarks(column.name)}
-    texts = sorted(block.text_columns | remarks)
-    padding = {
-        int(at)
-        for at in np.flatnonzero(np.isnan(data[:, 0]))
-        if not columns[at].name and np.isnan(data[at]).all()
-        # With no names, an empty column between others is a channel that recorded nothing.
-        if outline.names or section or at == 0 or np.isnan(data[at:]).all()
-    }
+    signals = {at for at in remarks if np.mean(data[at] > np.floor(data[at])) > 0.5}
+    texts = sorted((block.text_columns | remarks) - signals)
+    empty = np.array([not c.name and _is_empty(row) for c, row in zip(columns, data, strict=True)])
+    # With no names, an empty column between others is a channel that recorded nothing.
+    outer = np.logical_and.accumulate(empty) | np.logical_and.accumulate(empty[::-1])[::-1]
+    padding = set(np.flatnonzero(empty if outline.names or section else outer).tolist())
     recording = recording_from_columns(
         form,
         data,
@@ -79,7 +77,9 @@ def _from_columns(
         ignored=frozenset(padding.union(texts)),
     )
     warnings = list(recording.warnings)
-    if unexpected := [columns[at].name or at + 1 for at in texts if at and at not in remarks]:
+    labelled = bool(outline.names) and not labels.mentions_time(columns[0].name)
+    lost = [at for at in texts if at not in remarks and (at or not labelled)]
+    if unexpected := [columns[at].name or at + 1 for at in lost]:
         detail = f"These columns hold text, not numbers, and were left out: {listing(unexpected)}."
         warnings.append(Notice("text_column", detail))
     if block.hollow_rows and not any("read as" in note for note in recording.skipped):
@@ -91,6 +91,10 @@ def _from_columns(
     names = listing(columns[at].name or f"number {at + 1}" for at in texts)
     skipped = (*recording.skipped, *([f"columns of text: {names}"] if texts else []))
     return replace(recording, warnings=tuple(warnings), skipped=skipped)
+
+
+def _is_empty(values: np.ndarray) -> bool:
+    return bool(np.isnan(values[0]) and np.isnan(values).all())
 
 
 def _channels_are_rows(outline: Outline, block: Block, options: ReadOptions) -> bool:

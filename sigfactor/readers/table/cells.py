@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
-from datetime import UTC, datetime
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice, zip_longest
 from typing import Literal
 
 from sigfactor.errors import InputError
@@ -12,11 +13,21 @@ from sigfactor.errors import InputError
 Row = list[str]
 Kind = Literal["number", "stamp", "missing", "text"]
 
-STAMP = re.compile(
-    r"(?:(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4})[T ])?"
-    r"(?:0 days )?(?:(?P<hours>\d{1,3}):)?(?P<minutes>\d\d?):(?P<seconds>\d\d(?:\.\d+)?)"
-    r"(?: ?(?P<half>[AaPp])[Mm])?(?P<zone> ?(?:Z|UTC|[-+]\d\d:?\d\d))?"
+_DAY = (
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
+    r"|[A-Za-z]{3,9} \d\d?\.? \d{4}|20\d{6}"
 )
+STAMP = re.compile(
+    rf"['\[]?(?:(?P<date>{_DAY})(?:[T_]|\.? +))?"
+    r"(?:(?P<days>\d{1,4}) days? )?(?:(?P<hours>\d{1,3}):)?(?P<minutes>\d\d?):(?P<seconds>\d\d)"
+    r"(?:[.:](?P<fraction>\d+))?(?: ?(?P<half>[AaPp])[Mm])?"
+    r"(?: ?(?:Z|UTC)|(?P<zone> ?[-+]\d\d:?\d\d|[-+]\d\d))?['\]]?"
+    r"|(?P<elapsed>-?\d{1,12}(?:\.\d+)?(?:e[-+]?\d\d?)?) sec"  # MATLAB's timetables
+)
+_DAY_FORMS = (
+    "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%Y%m%d",
+    "%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y",
+)  # fmt: skip
 _MISSING = frozenset(
     ("", "nan", "-nan", "na", "n/a", "#n/a", "#nv", "<na>", "null", "none", "-", "--", ".", "?")
 )
@@ -40,7 +51,9 @@ _PLAIN_WITH = {
 }
 _ACCOUNTING = re.compile(r"\(\d+[.,]\d+\)|\d+[.,]\d+-")  # not read, but no name either
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2}(?:\d\d)?")
-_YEAR_FIRST = re.compile(r"(\d{4})\D(\d+)\D(\d+)")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_HUNDREDS = re.compile(r"[-+]?[1-9]\d\d")
+_ZERO_PADDED = re.compile(r"-?0\d+")
 
 
 def kind_of(cell: str) -> Kind:
@@ -85,42 +98,95 @@ def find_decimal(cells: Iterable[str], separator: str) -> str | None:
         or any("," in c and to_number(c, ".") is None and kind_of(c) == "number" for c in cells)
     ):
         return ","
-    raise InputError(
-        "ambiguous_decimal",
+    raise _ambiguous(
         f"In {with_comma[0][:40]!r} the comma may mark decimals or thousands, or the file uses "
-        'both marks. Settle it with the reading option decimal, "," or ".".',
+        "both marks"
+    )
+
+
+def check_marks(rows: Sequence[Row], separator: str) -> None:
+    """Refuse rows that only pass for plain numbers, as their columns show."""
+    columns = list(zip_longest(*(row[:64] for row in rows), fillvalue=""))
+    marked = [cell for column in columns for cell in column if "." in cell or "," in cell]
+    marked = [cell for cell in marked if kind_of(cell) == "number"]
+    if all(map(_GROUPED.fullmatch, marked)):
+        for column in columns:
+            grouped = next(filter(_GROUPED.fullmatch, column), None)
+            if grouped and sum(bool(_HUNDREDS.fullmatch(cell)) for cell in column) > 2:
+                raise _ambiguous(f"In {grouped!r} the mark may stand for decimals or thousands")
+    padded = [any(map(_ZERO_PADDED.fullmatch, column)) for column in columns]
+    if (
+        separator == ","
+        and not (marked or len(columns) % 2 or any(padded[::2]))
+        and sum(padded[1::2]) > 1
+        and all(cell.isdecimal() for column in columns[1::2] for cell in column if cell)
+    ):
+        raise InputError(
+            "ambiguous_decimal",
+            "Commas seem both to part the cells and to mark decimals. Export with another "
+            'separator, or set the reading option decimal to "." if these are whole numbers.',
+        )
+
+
+def _ambiguous(cause: str) -> InputError:
+    return InputError(
+        "ambiguous_decimal", f'{cause}. Settle it with the reading option decimal, "," or ".".'
     )
 
 
 class StampReader:
     """Turns a column of time stamps into seconds: since the first where they carry a date, else
-    since midnight. Only year-first dates are read, so day and month are never mistaken."""
+    since midnight."""
 
     def __init__(self) -> None:
         self._origin: tuple[float, float] | None = None
-        self._days = 0
-        self._last = 0.0
+        self._date = ""
+        self._passed_s = 0  # in whole days, or hours for a clock that shows none
+        self._last = 0
 
     def __call__(self, cell: str) -> float | None:
-        stamp = STAMP.fullmatch(cell.replace(",", "."))
+        cell = cell.replace(",", ".")
+        # Many programs leave out a time of midnight.
+        stamp = STAMP.fullmatch(cell) or STAMP.fullmatch(f"{cell} 0:00")
         if stamp is None:
             return None
-        hours = int(stamp["hours"] or 0)
-        if stamp["half"]:
-            hours = hours % 12 + 12 * (stamp["half"] in "Pp")
-        whole = hours * 3600.0 + int(stamp["minutes"]) * 60
-        if date := _YEAR_FIRST.fullmatch(stamp["date"] or ""):
-            try:
-                whole += datetime(int(date[1]), int(date[2]), int(date[3]), tzinfo=UTC).timestamp()
-            except ValueError:
-                return None
-            if (zone := (stamp["zone"] or "").strip()).startswith(("+", "-")):
-                whole -= int(zone[:3]) * 3600 + int(zone[0] + zone[-2:]) * 60
-        else:
-            self._days += whole < self._last - 12 * 3600  # past midnight
+        if stamp["elapsed"]:
+            return float(stamp["elapsed"])
+        whole = _clock_s(stamp)
+        if date := stamp["date"]:
+            if self._date not in ("", date):
+                self._passed_s += 86_400 * _days_between(self._date, date)
+            self._date = date
+        elif not stamp["days"]:
+            turn_s = 86_400 if stamp["hours"] or stamp["half"] else 3600
+            self._passed_s += turn_s * (whole < self._last - turn_s / 2)
             self._last = whole
-            whole += self._days * 86_400
-        seconds = float(stamp["seconds"])
+        whole += self._passed_s
+        fraction = float(f"0.{stamp['fraction'] or 0}")
         if self._origin is None:
-            self._origin = (whole, seconds) if stamp["date"] else (0.0, 0.0)
-        return (whole - self._origin[0]) + (seconds - self._origin[1])
+            self._origin = (whole, fraction) if date else (0.0, 0.0)
+        return (whole - self._origin[0]) + (fraction - self._origin[1])
+
+
+def _clock_s(stamp: re.Match[str]) -> int:
+    hours, minutes, seconds = int(stamp["hours"] or 0), int(stamp["minutes"]), int(stamp["seconds"])
+    if not (stamp["hours"] or stamp["fraction"]) and (stamp["date"] or stamp["half"]):
+        hours, minutes, seconds = minutes, seconds, 0
+    if stamp["half"]:
+        hours = hours % 12 + 12 * (stamp["half"] in "Pp")
+    if zone := (stamp["zone"] or "").strip().replace(":", ""):
+        hours, minutes = hours - int(zone[:3]), minutes - int(zone[0] + (zone[3:] or "0"))
+    return ((int(stamp["days"] or 0) * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def _days_between(earlier: str, later: str) -> int:
+    """Whichever order of day and month puts the two dates nearest. A day, if none reads them."""
+    dates = [" ".join(re.findall(r"\w+", date)) for date in (earlier, later)]
+    spans = []
+    for form in _DAY_FORMS:
+        with suppress(ValueError):
+            first, second = (datetime.strptime(date, form) for date in dates)
+            spans.append((second - first).days)
+            if form.startswith("%Y"):
+                break
+    return min(spans, key=abs, default=1)

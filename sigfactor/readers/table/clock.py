@@ -40,16 +40,29 @@ def fit_ticks(times: np.ndarray) -> Ticks | None:
     firsts, lasts = np.append(0, skips + 1), np.append(skips, len(steps))
     # Rounded times make single steps unreliable, so the rate comes from whole stretches.
     spans, counts = times[lasts] - times[firsts], lasts - firsts
-    step = float(spans.sum() / counts.sum())
+    lengths = counts + 1
+    if len(moves) < len(steps) / 2:
+        spans, counts = _between_moves(times, firsts, lasts)
+    step = float(spans.sum() / max(counts.sum(), 1))
     if not step > 1e-100:
         return None
     errors = times - step * np.arange(len(times))
-    errors -= np.repeat(errors[firsts], counts + 1)
+    errors -= np.repeat(errors[firsts], lengths)
     worst = float(np.abs(errors).max())
     doubt = min(max(worst * math.sqrt(len(spans)) / float(spans.sum()), 1e-12), 1e-3)
     lost = np.clip(np.rint(steps[skips] / step) - 1, 1, 1e15)
     gaps = tuple(Gap(int(at) + 1, int(count)) for at, count in zip(skips, lost, strict=True))
     return Ticks(step, gaps, worst, usual, doubt)
+
+
+def _between_moves(
+    times: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where many rows share a stamp, the first and last of a stretch cover only part of theirs."""
+    moves = np.flatnonzero(np.diff(times)) + 1
+    low, high = (np.searchsorted(moves, ends, "right") for ends in (firsts, lasts))
+    starts, ends = moves[low[low < high]], moves[high[low < high] - 1]
+    return times[ends] - times[starts], ends - starts
 
 
 def _skips(steps: np.ndarray, usual: float) -> np.ndarray:

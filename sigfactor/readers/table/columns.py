@@ -139,8 +139,7 @@ def _counted(table: _Table, counters: list[int], stated_hz: float | None) -> _Cl
 
 
 def _timed(table: _Table, times: list[int], channels: list[int], stated_hz: float | None) -> _Clock:
-    # Of several, prefer plain numbers in a stated unit to stamps, which are often coarse.
-    at = min(times, key=lambda at: (table.columns[at].stamped, _unit_s(table.columns[at]) is None))
+    at = times[0] if len(times) == 1 else min(times, key=lambda at: _flaws(table, at))
     samples = _length(table.data[at])
     values = table.data[at, :samples].astype(float)
     timeless = np.flatnonzero(~np.isfinite(values))
@@ -169,16 +168,35 @@ def _timed(table: _Table, times: list[int], channels: list[int], stated_hz: floa
     if unit_s is None and stated_hz:
         fitting = (u for u in (1, 1e-3, 1e-6) if _agree(ticks.rate(u), stated_hz, ticks))
         unit_s = next(fitting, None)
-    if unit_s is None and (counts or _may_be_days(values)):
+    unit_s = unit_s or _epoch_unit_s(values[0], ticks)
+    percent = (table.columns[at].unit or "").startswith("%")
+    if unit_s is None and (counts or percent or values[0] > 1e11 or _may_be_days(values, ticks)):
         return _Clock(samples, stated_hz, gaps=ticks.gaps)
     unit_s = unit_s or 1.0
     rate_hz = _checked_rate(table, at, ticks, unit_s, stated_hz)
     return _Clock(samples, rate_hz, float(f"{values[0] * unit_s:.15g}"), ticks.gaps)
 
 
-def _may_be_days(times: np.ndarray) -> bool:
-    """Spreadsheets keep a time as days since 1900, which is also a fair count of seconds."""
-    return bool(36_526 < times[0] < 73_050 and times[-1] - times[0] < 1)
+def _flaws(table: _Table, at: int) -> tuple[bool, ...]:
+    """Of several time columns, one may count within each second, and stamps are often coarse."""
+    column = table.columns[at]
+    steps = np.diff(table.data[at])
+    falls, repeats = bool((steps < 0).any()), bool((steps == 0).any())
+    return falls, repeats, _unit_s(column) is None, column.stamped
+
+
+def _epoch_unit_s(first: float, ticks: Ticks) -> float | None:
+    """Time since 1970 shows its unit by its size."""
+    units = (u for u in (1e-3, 1e-6, 1e-9) if 1e9 < first * u < 2.5e9 and ticks.step * u < 0.9)
+    return next(units, None)
+
+
+def _may_be_days(times: np.ndarray, ticks: Ticks) -> bool:
+    """Excel and MATLAB keep dates and durations as days, which are also fair counts of seconds."""
+    today = 36_526 < times[0] < 73_050 or 730_486 < times[0] < 767_011
+    rate_hz = ticks.rate(86_400)
+    round_rate = rate_hz >= 1 and math.isclose(rate_hz, float(f"{rate_hz:.2g}"), rel_tol=2e-4)
+    return bool(round_rate or (today and times[-1] - times[0] < 1))
 
 
 def _unit_s(column: Column) -> float | None:

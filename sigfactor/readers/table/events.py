@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 from sigfactor.errors import InputError, Notice, listing
@@ -15,7 +15,7 @@ from sigfactor.readers.table.cells import STAMP, Row, StampReader, find_decimal,
 from sigfactor.readers.table.outline import padded
 from sigfactor.recording import Event
 
-_ONSET = re.compile(r"(?:event |stim |stimulus )?(?:onsets?|latency|start|time)(?: time)?")
+_ONSET = re.compile(r"(?:event |stim |stimulus )?(?:onsets?|latency|start|begin|time)(?: time)?")
 _DURATION = re.compile(r"(?:\w+ )?(?:durations?|dur|dauer|length)")
 _SIDE = re.compile(r"side|context|foot|leg|limb|seite|侧别?")
 # In order of preference, for a table that has several.
@@ -94,7 +94,11 @@ def events_from_rows(
     duration = next((c for c in timed if _DURATION.fullmatch(c.words)), None)
     times = [c for c in timed if c is not label and not _DURATION.fullmatch(c.words)]
     if not onsets and len(times) > 1 and _holds_durations(table, times[1]):
-        duration, times = times[1], times[:1]
+        if _holds_ends(table, *times[:2]):
+            table.columns.append(replace(times[1], words="end"))
+        else:
+            duration = times[1]
+        times = times[:1]
     label = None if label and label.words not in _LABELS and _names_phases(times) else label
     if onsets and (label or duration or not times or onsets[0].words == "onset"):
         events, notices = _one_per_row(table, onsets[0], duration, label)
@@ -268,6 +272,13 @@ def _holds_durations(table: _Table, column: _Column) -> bool:
     times = [time for time in table.seconds(column) if not math.isnan(time)]
     texts = any(not c.numeric and not _is_blank(c) and not _holds_sides(c) for c in table.columns)
     return texts or len(set(times)) < len(times) or 3 * _falls(times) > len(times)
+
+
+def _holds_ends(table: _Table, onsets: _Column, column: _Column) -> bool:
+    """Audacity's labels are start, end and text, with no names. Durations would not keep pace."""
+    starts, ends = table.seconds(onsets), table.seconds(column)
+    rising = len(ends) > 1 and all(earlier < later for earlier, later in pairwise(ends))
+    return rising and all(start <= end for start, end in zip(starts, ends, strict=True))
 
 
 def _falls(times: Sequence[float]) -> int:

@@ -14,7 +14,7 @@ from sigfactor.readers.table.outline import Outline, padded
 
 _VALUE = r"(\d{1,12}(?:[.,]\d{1,20})?(?:e[-+]?\d{1,3})?)"
 _RATE = re.compile(
-    r"(?:(?:sampl(?:e|ing)|data|analog|scan|acquisition)[ _]?)?"
+    r"[%#]?(?:(?:sampl(?:e|ing)|data|analog|scan|acquisition|update)[ _]?)?"
     r"(?:rate|freq(?:uency)?|fs|sfreq|srate|abtastrate|采样频?率)"
     rf"[ _(\[]*(k?hz)?[)\]]?[\s:=：]*{_VALUE}\s*(k?hz|s/s|samples/s\w*)?",
     re.IGNORECASE,
@@ -51,6 +51,8 @@ def describe_columns(outline: Outline) -> list[Column]:
                 stamped=at in outline.stamp_columns,
             )
         )
+    for at in outline.unitless_stamps:
+        columns[at] = replace(columns[at], name="time", unit=None, stamped=False)
     return _with_delsys_labels(columns, outline.titles)
 
 

@@ -1,16 +1,18 @@
 """What a column's name and unit say about it."""
 
 import re
+import unicodedata
 
 _SECONDS = {
     unit: seconds
     for units, seconds in (
-        ("s sec secs second seconds sek 秒", 1.0),
-        ("ms msec millis millisecond milliseconds 毫秒", 1e-3),
-        ("us μs usec micros microseconds", 1e-6),
-        ("ns nanoseconds", 1e-9),
-        ("min minutes", 60.0),
-        ("h hours", 3600.0),
+        ("s sec secs second seconds sek sekunden 秒", 1.0),
+        ("ms msec msecs milli millis millisec millisecs millisecond milliseconds 毫秒", 1e-3),
+        ("us μs usec μsec usecs micros microsec microsecs microsecond microseconds 微秒", 1e-6),
+        ("ns nsec nanos nanosecond nanoseconds", 1e-9),
+        ("min mins minute minutes minuten 分钟", 60.0),
+        ("h hr hrs hour hours stunden 小时", 3600.0),
+        ("day days", 86_400.0),
     )
     for unit in units.split()
 }
@@ -26,8 +28,13 @@ _TIME = re.compile(
     r"(?:(?:elapsed|rel|relative|abs|absolute|sample|unix|epoch|date|system|device) ?)?"
     r"(?:times?(?: ?stamps?| series| vector| elapsed)?|zeit(?:stempel)?|temps|tiempo|tempo|tijd|tid"
     r"|czas|aika|время|时间|時間|時刻|时刻|시간|elapsed|x value)"
-    r"|(?:milli|micro)?seconds|secs?|millis|.* time series"
+    r"|(?:milli|micro)seconds?|seconds|secs?|millis|tout|.* time series"
 )
+_TIME_WORD = re.compile(r"time|zeit|时间|時間|\b(?:temps|tiempo|clock|ts|elapsed|epoch|utc)\b")
+# What programs write over a column that they were given no name for.
+_STOCK_NAME = re.compile(r"[tx]|x ?(?:data|axis)|(?:v|x|var|col|column|spalte) ?[01]|.*=")
+_CAMEL_JOINT = re.compile(r"(?<=[a-z]{3})(?=[A-Z])|(?<=[A-Za-z][a-z])(?=[A-Z][a-z])")
+_CLOCK_FORM = re.compile(r"(?:hh:)?(?:mm:)?ss\.m\w*")  # `ss.msec` is seconds
 _COUNTER = re.compile(
     r"(?:(?:sub ?)?frames?|samples?|index|idx|rows?|lines?|points?|counter|count|packet|ticks?"
     r"|trial|cycle|stride|record|scan)(?: ?(?:#|no|nr|num|number|index|idx|id|count|counter))?"
@@ -65,14 +72,25 @@ def split_unit(name: str) -> tuple[str, str | None]:
 
 def seconds_per_unit(name: str, unit: str | None) -> float | None:
     """The unit of time that a column states, as in `time_ms`, `t (s)` or its units row."""
-    stated = (unit or "", *words(name).split()[-1:])
-    return next((_SECONDS[key] for text in stated if (key := text.casefold()) in _SECONDS), None)
+    parts = words(name).split()
+    bracketed = (words(inner) for inner in _BRACKETED.findall(name[:200]))
+    stated = (words(unit or ""), *bracketed, *parts[-1:], *(p for p in parts if len(p) > 4))
+    return next((_SECONDS[key] for key in stated if key in _SECONDS), None)
 
 
 def names_time(name: str) -> bool:
     stem = without_time_unit(_BRACKETED.sub("", name))
     timed = seconds_per_unit(name, None) is not None
     return bool(_TIME.fullmatch(stem)) or (stem in ("t", "x") and timed)
+
+
+def mentions_time(name: str) -> bool:
+    """Whether the name suits a clock, though it may as well be a channel's."""
+    return bool(_TIME_WORD.search(words(name)))
+
+
+def is_stock_name(name: str) -> bool:
+    return is_nameless(name) or bool(_STOCK_NAME.fullmatch(name.casefold().replace("_", " ")))
 
 
 def names_counter(name: str) -> bool:
@@ -89,7 +107,9 @@ def is_nameless(name: str) -> bool:
 
 
 def words(name: str) -> str:
-    return " ".join(re.sub(r"[_\-.,/()\[\]]", " ", name[:200].casefold()).split())
+    text = _CAMEL_JOINT.sub(" ", unicodedata.normalize("NFKC", name[:200])).casefold()
+    text = re.sub(r"(milli|micro|nano)[ _-](?=sec)", r"\1", _CLOCK_FORM.sub("s", text))
+    return " ".join(re.sub(r"[_\-.,/()\[\]{}<>]", " ", text).split())
 
 
 def without_time_unit(name: str) -> str:

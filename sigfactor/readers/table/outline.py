@@ -1,8 +1,10 @@
 """Finds where a table's numbers begin, and the names and units above them."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from sigfactor.errors import InputError
 from sigfactor.readers.limits import MAX_HEADER_LINES
@@ -24,6 +26,7 @@ class Outline:
     under_names: Sequence[Row] = ()  # units, rates and the like
     text_columns: frozenset[int] = frozenset()
     stamp_columns: frozenset[int] = frozenset()
+    unitless_stamps: frozenset[int] = frozenset()  # `10:15` may be hours or minutes
     in_sections: bool = False  # another table may follow this one
 
 
@@ -68,9 +71,16 @@ def find_outline(rows: Sequence[Row], *, spaced: bool = False) -> Outline:
         if not _could_be_names(rows[above[-1]], looks[above[-1]], width, cells):
             break
         header.insert(0, rows[above.pop()])
-    if not header and first == anchor and len(body) > 1 and _numbers_the_columns(rows, body):
+    numbered = not header and first == anchor and len(body) > 1
+    if numbered and (_numbers_the_columns(rows, body) or _names_by_number(rows, body)):
         header, first = [rows[body.pop(0)]], anchor + 1
-    names_at = _names_among(header)
+    if header and first == anchor and _states_lengths(rows, body):
+        first = body[1]
+    keyed = {row[0]: row for row in rows[:first] if row}
+    if "ChannelTitle=" in keyed:  # LabChart gives each row of its header a key
+        above = [i for i in range(first) if looks[i].width]
+        header = [["time", *keyed["ChannelTitle="][1:]], ["s", *keyed.get("UnitName=", [])[1:]]]
+    names_at = 0 if "ChannelTitle=" in keyed else _names_among(header)
     names = _trimmed(header[names_at]) if header else []
     under_names = header[names_at + 1 :]
     if len(names) == width - 1 and (0 in texts or _counts([rows[i][0] for i in body])):
@@ -94,6 +104,9 @@ def find_outline(rows: Sequence[Row], *, spaced: bool = False) -> Outline:
         under_names=[padded(row, full_width) for row in under_names],
         text_columns=frozenset(at for at in texts if not labels.is_quantity(rows[anchor][at])),
         stamp_columns=looks[anchor].stamps,
+        unitless_stamps=frozenset(
+            at for at in looks[anchor].stamps if re.fullmatch(r"\d+:\d+", rows[anchor][at])
+        ),
     )
 
 
@@ -135,7 +148,9 @@ def _is_flawed_data(
             return False
         lone_title = look.values == {0} and look.width == 1 and len(row) < width
         return not lone_title and (len(row) >= width or len(look.values) > width / 2)
-    # Channels may be named by whole numbers, as in `time,1,2,3`.
+    if strays == {0} and labels.names_time(row[0]):
+        return False  # channels named by their wavelength or depth
+    # Channels may be named by whole numbers too.
     fractions = sum(not row[column].isdigit() for column in look.values)
     named_by_numbers = fractions < len(strays)
     over = looks[above[-2]] if len(above) > 1 else None
@@ -143,6 +158,13 @@ def _is_flawed_data(
     mostly_numbers = len(strays) < len(look.values) + under_names and bool(look.values)
     opens_with_number = 0 in look.values and (fractions > 0 or len(strays) <= len(look.values))
     return look.width >= width and (opens_with_number or (mostly_numbers and not named_by_numbers))
+
+
+def _states_lengths(rows: Sequence[Row], body: Sequence[int]) -> bool:
+    """Biopac writes each channel's count of samples under its name, and none under time."""
+    lead, *counts = _trimmed(rows[body[0]])
+    alike = len(set(counts)) == 1 and counts[0].isdecimal() and len(counts[0]) > 2
+    return alike and not lead and len(body) > 1 and bool(rows[body[1]][0])
 
 
 def _only_dashes(row: Row) -> bool:
@@ -195,6 +217,15 @@ def _numbers_the_columns(rows: Sequence[Row], body: Sequence[int]) -> bool:
     firsts = [row[0].replace(",", ".") for row in below]
     # Time 0 and a value of 1 is as likely, if the first column goes on rising.
     return len(top) > 2 or (len(top) == 2 and top[0] == "0" and firsts != sorted(firsts))
+
+
+def _names_by_number(rows: Sequence[Row], body: Sequence[int]) -> bool:
+    """Whether the first row is like `101,102,105`, over samples of which hardly any is whole."""
+    top, *below = (_trimmed(rows[i])[:_JUDGED_CELLS] for i in body[:9])
+    if len(top) < 3 or len(below) < 8 or not all(c.isdecimal() and len(c) < 10 for c in top):
+        return False
+    wholes = sum(cell.lstrip("-").isdecimal() for row in below for cell in row)
+    return wholes < len(top) and all(a < b for a, b in pairwise([0, *map(int, top)]))
 
 
 def _counts(cells: Sequence[str]) -> bool:

@@ -30,11 +30,12 @@ def find_roles(
         if role != "channel":
             continue
         values, nameless = data[at], labels.is_nameless(names[at])
-        if _counts(values, cyclic=leading) and (leading or named) and not units[at]:
+        timed = units[at] or (labels.mentions_time(names[at]) and _ticks(values))
+        if _counts(values, cyclic=leading) and (leading or named) and not timed:
             roles[at] = "counter"
         elif named and nameless and at == 0 and _whole(values):
             roles[at] = "counter"  # a saved index, even if filtered or shuffled
-        elif leading and (nameless or _hints_at_time(names[at], units[at])) and _ticks(values):
+        elif _hints_at_time(names[at], units[at], leading) and _ticks(values):
             roles[at], leading = "time", False
         else:
             leading = False
@@ -69,8 +70,10 @@ def _by_name(values: np.ndarray, name: str, unit: str | None, first: bool) -> Ro
     return "counter" if even or steady or np.mean(steps == 1) >= 0.45 else "channel"
 
 
-def _hints_at_time(name: str, unit: str | None) -> bool:
-    return name.casefold() in ("t", "x") or labels.seconds_per_unit(name, unit) is not None
+def _hints_at_time(name: str, unit: str | None, leading: bool) -> bool:
+    return labels.mentions_time(name) or (
+        leading and (labels.is_stock_name(name) or labels.seconds_per_unit(name, unit) is not None)
+    )
 
 
 def _whole(values: np.ndarray) -> bool:

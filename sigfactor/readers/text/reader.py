@@ -12,7 +12,7 @@ from sigfactor.readers.limits import MAX_HEADER_LINES, check_companion_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import vicon
 from sigfactor.readers.table.assemble import Table
-from sigfactor.readers.table.cells import Row, find_decimal, kind_of
+from sigfactor.readers.table.cells import Row, check_marks, find_decimal, kind_of
 from sigfactor.readers.table.outline import find_outline
 from sigfactor.readers.text.block import BlockReader
 from sigfactor.readers.text.decode import Text, open_text
@@ -56,6 +56,8 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         outline = section.outline if section else find_outline(rows, spaced=separator == " ")
         cells = (cell for row in rows[outline.first_row :] for cell in row[:64])
         decimal = options.decimal or find_decimal(cells, separator)
+        if not options.decimal:
+            check_marks(rows[outline.first_row :], "" if outline.names else separator)
         names = [column.name for column in section.columns] if section else outline.names
 
         in_columns = not (section or outline.stamp_columns - {0, 1} or options.layout)
