@@ -8,7 +8,7 @@ import pytest
 
 from sigfactor.readers.companions import read_events
 from sigfactor.readers.options import ReadOptions
-from tests.readers.writers import mat
+from tests.readers.writers import mat, workbook
 
 VALUES = np.random.default_rng(0).normal(size=(200, 3)).round(4)
 TIMES = np.arange(200) / 500
@@ -55,6 +55,16 @@ def test_a_sheets_empty_margin_is_no_channel(read):
     pd.DataFrame(VALUES).to_excel(file := io.BytesIO(), index=False, header=False, startcol=3)
 
     np.testing.assert_array_equal(read(file.getvalue()).stream().data, VALUES.T)
+
+
+def test_notes_beside_a_table_are_no_channels(read):
+    body = VALUES.tolist()
+    body[2] += [None, "mean", 1.5]
+
+    recording = read(workbook(EMG=[["A", "B", "C", None, "Subject", 17], *body]))
+
+    assert recording.stream().names == ["A", "B", "C"]
+    assert "notes beside the table, from column 5 on" in recording.skipped
 
 
 @pytest.mark.parametrize("beside", [{"fs": 100, "fs_emg": 500}, {"SampFreq": 500}, {"tout": TIMES}])

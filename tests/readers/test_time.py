@@ -53,6 +53,7 @@ def codes(recording):
         ("time", 1_200_000_000_000 + TICKS * 4_000_000, None),
         ("time", 739_312.4 + TICKS / 7 / 86_400, None),
         ("time", TICKS / 250 / 86_400, None),
+        ("time", 45_352.1 + TICKS / 24, None),
         ("Time (%)", TICKS / 4, None),
         ("Time", pd.date_range("23:00", periods=N, freq="min").strftime("%H:%M"), None),
         ("time", TICKS + 1, None),

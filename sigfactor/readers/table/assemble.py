@@ -69,12 +69,13 @@ def _from_columns(
     # With no names, an empty column between others is a channel that recorded nothing.
     outer = np.logical_and.accumulate(empty) | np.logical_and.accumulate(empty[::-1])[::-1]
     padding = set(np.flatnonzero(empty if outline.names or section else outer).tolist())
+    asides = _asides(data, empty) if outline.names else set()
     recording = recording_from_columns(
         form,
         data,
         columns,
         place=lambda row: f"line {block.line_of(row)}",
-        ignored=frozenset(padding.union(texts)),
+        ignored=frozenset(padding.union(texts, asides)),
     )
     warnings = list(recording.warnings)
     labelled = bool(outline.names) and not labels.mentions_time(columns[0].name)
@@ -90,7 +91,17 @@ def _from_columns(
         warnings.append(Notice("empty_rows", detail))
     names = listing(columns[at].name or f"number {at + 1}" for at in texts)
     skipped = (*recording.skipped, *([f"columns of text: {names}"] if texts else []))
+    skipped += (f"notes beside the table, from column {min(asides) + 1} on",) if asides else ()
     return replace(recording, warnings=tuple(warnings), skipped=skipped)
+
+
+def _asides(data: np.ndarray, empty: np.ndarray) -> set[int]:
+    """People jot a mean or a subject's number to the right of a table, past an empty column."""
+    spacers = np.flatnonzero(empty & ~np.logical_and.accumulate(empty))
+    beyond = range(spacers[0] + 1, len(data)) if spacers.size else ()
+    most = min(20, data.shape[1] / 10)
+    asides = {at for at in beyond if np.count_nonzero(~np.isnan(data[at])) <= most}
+    return {at for at in asides if not empty[at]} if len(asides) == len(beyond) else set()
 
 
 def _is_empty(values: np.ndarray) -> bool:

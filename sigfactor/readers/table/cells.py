@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice, zip_longest
 from typing import Literal
 
@@ -179,6 +180,7 @@ def _clock_s(stamp: re.Match[str]) -> int:
     return ((int(stamp["days"] or 0) * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
+@lru_cache(1024)
 def _days_between(earlier: str, later: str) -> int:
     """Whichever order of day and month puts the two dates nearest. A day, if none reads them."""
     dates = [" ".join(re.findall(r"\w+", date)) for date in (earlier, later)]

@@ -196,7 +196,8 @@ def _may_be_days(times: np.ndarray, ticks: Ticks) -> bool:
     today = 36_526 < times[0] < 73_050 or 730_486 < times[0] < 767_011
     rate_hz = ticks.rate(86_400)
     round_rate = rate_hz >= 1 and math.isclose(rate_hz, float(f"{rate_hz:.2g}"), rel_tol=2e-4)
-    return bool(round_rate or (today and times[-1] - times[0] < 1))
+    logged = any(math.isclose(60 * rate_hz * m, 1, rel_tol=1e-3) for m in (1, 2, 5, 10, 15, 30, 60))
+    return bool(round_rate or (today and (logged or times[-1] - times[0] < 1)))
 
 
 def _unit_s(column: Column) -> float | None:
