@@ -6,18 +6,22 @@ layers, that is safe after a fork and when several threads call the library at o
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _POOL_NAME = "sigfactor-pool"
 _limit: int | None = None
+_blas_lock = threading.Lock()
+_blas_limits = ExitStack()
+_blas_users = 0
 
 
 def core_count() -> int:
@@ -46,6 +50,31 @@ def parallel_map(function: Callable[[Item], Answer], items: Sequence[Item]) -> l
     if len(items) < 2 or thread_count() == 1:
         return [function(item) for item in items]
     return list(_pool(thread_count()).map(function, items))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work that spreads its own passes over the cores, on which idle BLAS threads would spin.
+
+    The limit holds for the whole process, so it is lifted when the last caller leaves.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limits.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limits.close()
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @cache

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from sigfactor.analyses.fmri import decompose
+from sigfactor.dsp.imaging.response import Timeline
 from sigfactor.errors import InputError
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
@@ -178,6 +179,93 @@ def test_unsaturated_and_empty_volumes_are_left_out():
     run = fmri(scan(image=SCAN.image * gains))
     assert run.outcome.result.runs[0].odd_volumes == [0, 1, 2, 119]
     assert (task(run)["visual"].r > 0.93, codes(run)) == (True, ["odd_volumes"])
+
+
+def response_to(events, volumes, tr_s):
+    spans = np.array([[(e.time_s, e.time_s + e.duration_s) for e in events]])
+    response = Timeline((np.arange(volumes) + 0.5) * tr_s, 0.1).responses(spans, np.zeros(1))[0, 0]
+    return response / response.max()
+
+
+@pytest.mark.parametrize("peak", [30, 60])
+def test_a_strong_response_in_a_small_mask_is_neither_odd_nor_motion(peak):
+    quiet, events = task_scan((40, 46, 30), effect=0), blocks([30, 42, 110, 122, 190, 202])
+    region = quiet.maps["visual"][..., None]
+    values = quiet.image + region * peak * response_to(events, 120, 2)
+    small = Input(replace(quiet, image=1.0 * (region > 0.2)).recording(), role="mask")
+
+    run = fmri(replace(quiet, image=values, events=events).recording(), small)
+
+    assert (task(run)["made up"].finding, run.warnings) == ("task_related", [])
+
+
+def test_brief_events_in_a_long_run_are_related_though_their_r_is_modest():
+    quiet, rng = task_scan(volumes=300, tr_s=1.2, effect=0), np.random.default_rng(0)
+    events = blocks(np.add.outer(np.cumsum(rng.uniform(3, 11, 45)), [0, 1]))
+    response = response_to(events, 300, 1.2)
+    course = response + rng.normal(0, 1.8 * response.std(), 300)
+    values = quiet.image + quiet.maps["visual"][..., None] * 25 * course
+
+    match = task(fmri(replace(quiet, image=values, events=events).recording()))["made up"]
+
+    assert (match.r_at_best_lag < 0.6, match.finding) == (True, "task_related")
+
+
+def test_rest_in_the_events_changes_nothing(clean):
+    run = fmri(scan(events=SCAN.events + blocks([0, 10, 30, 50, 110, 130], "Rest")))
+    assert (run.outcome.result, run.warnings) == (clean.outcome.result, [])
+
+
+def test_a_run_scaled_to_100_keeps_its_noisy_background_out():
+    noisy = SCAN.image + np.random.default_rng(0).rayleigh(15, SCAN.image.shape) * (SCAN.image == 0)
+    run = fmri(scan(image=100 * noisy / noisy.mean(-1, keepdims=True)))
+    assert run.outcome.result.voxels == SCAN.brain.sum()
+    assert task(run)["visual"].r > 0.9
+
+
+def test_rotations_in_degrees_give_the_same_displacement():
+    steps = np.random.default_rng(0).normal(size=(120, 6)).cumsum(axis=0)
+    radians = steps * np.repeat([1e-4, 0.02], 3)
+    runs = [
+        fmri(scan(), Input(radians * np.repeat([f, 1], 3), role="confounds")) for f in (1, 57.3)
+    ]
+    assert len({run.outcome.result.runs[0].largest_fd_mm for run in runs}) == 1
+
+
+def test_the_affine_gives_a_lost_voxel_size_and_an_identity_gives_no_position(clean):
+    lost = fmri(with_grid(scan(), voxel_mm=(1, 1, 1)), tr_s=2).outcome.result
+    unplaced = fmri(with_grid(scan(), affine=np.eye(4)), tr_s=2).outcome.result
+    assert lost.voxel_mm == pytest.approx(clean.outcome.result.voxel_mm, abs=1e-3)
+    assert {cluster.peak_mm for cluster in unplaced.clusters} == {None}
+
+
+def test_files_as_fmriprep_writes_them_with_a_tr_of_one_second(tmp_path):
+    made, turn = task_scan(volumes=200, tr_s=1, effect=0.04), np.eye(4)
+    turn[:3, :3] = nib.eulerangles.euler2mat(0.1, -0.2, 0.3) * [-1, 1, 1]
+    bold = nib.Nifti1Image(made.image, oblique := turn @ made.affine, dtype=np.int16)
+    bold.header.set_xyzt_units("mm", "sec")
+    nib.save(bold, path := tmp_path / "sub-01_desc-preproc_bold.nii.gz")
+    nib.save(nib.Nifti1Image(made.brain.astype(np.uint8), oblique), tmp_path / "mask.nii.gz")
+    rows = [f"{e.time_s}\t{e.duration_s}\t{e.label}\tn/a" for e in made.events]
+    (tmp_path / "events.tsv").write_text("\n".join(["onset\tduration\ttrial_type\trt", *rows]))
+    columns = np.random.default_rng(0).normal(0, 1e-4, (200, 8)).astype(str)
+    columns[0, 0] = "n/a"
+    names = "\t".join(["framewise_displacement", "global_signal", *MOTION])
+    np.savetxt(tmp_path / "confounds.tsv", columns, "%s", "\t", header=names, comments="")
+    files = {"events": "events.tsv", "confounds": "confounds.tsv", "mask": "mask.nii.gz"}
+
+    run = fmri(
+        path,
+        sidecar(tmp_path, {"RepetitionTime": 1, "SkullStripped": False}),
+        *(Input(tmp_path / name, role=role) for role, name in files.items()),
+    )
+
+    facts, cluster = run.outcome.result.runs[0], run.outcome.result.clusters[0]
+    assert (facts.tr_s, facts.tr_source, facts.confounds, run.warnings) == (1, "sidecar", 6, [])
+    assert (task(run)["visual"].r > 0.9, task(run)["visual"].best_lag_s) == (True, 0)
+    np.testing.assert_allclose(image(run, "z_maps.nii.gz").affine, oblique, atol=1e-4)
+    expected_mm = nib.affines.apply_affine(oblique, cluster.peak_voxel)
+    np.testing.assert_allclose(cluster.peak_mm, expected_mm, atol=0.01)
 
 
 def test_spikes_turn_the_default_contrast_to_tanh(clean):

@@ -253,11 +253,11 @@ def test_a_cleaned_edf_keeps_every_channel_trigger_and_annotation(tmp_path):
     signals.append(edfio.EdfSignal(breath, 10, label="Resp"))
     notes = [edfio.EdfAnnotation(3.5, None, "eyes closed")]
     edfio.Edf(signals, annotations=notes).write(path := tmp_path / "eeg.edf")
-    assert "exclude" in refusal(path).detail
-    blink = spikiest(ica(path, exclude=["resp"])).component
+    found = ica(path)
 
-    run = ica(path, exclude=["resp"], remove=[blink])
+    run = ica(path, earlier(found), remove=[spikiest(found).component])
 
+    assert (codes(found), "Resp" in found.warnings[0].detail) == (["other_rates"], True)
     cleaned = edfio.read_edf(written(run.outcome.files["cleaned.edf"]))
     assert run.outcome.result.components == 8
     assert set(cleaned.labels) == {s.label for s in signals}
@@ -267,6 +267,66 @@ def test_a_cleaned_edf_keeps_every_channel_trigger_and_annotation(tmp_path):
     np.testing.assert_allclose(
         cleaned.get_signal("E1").data, run.outcome.arrays["cleaned"][0], atol=0.05
     )
+
+
+def test_mixed_rates_are_left_to_the_user_where_no_rate_leads():
+    slow = Stream(MIXTURE.X[:4, :60], tuple(Channel(f"Resp{i}") for i in range(4)), 1)
+    sleep = replace(EEG, streams=(EEG.stream().take([0, 1, 2]), slow))
+    assert refusal(sleep).code == "mixed_rates"
+    assert ica(sleep, exclude=["resp*"]).outcome.result.components == 3
+
+
+def test_an_unmarked_trigger_keeps_its_codes_and_stays_out_of_the_sources():
+    t = np.arange(6000)
+    trigger = np.where(t % 200 < 5, t // 200 % 5 + 1, 0)
+
+    run = ica(np.vstack((MIXTURE.X, trigger)), remove=[0, 1])
+
+    assert (run.outcome.result.components, codes(run)) == (6, ["constant_channels"])
+    assert not run.outcome.arrays["unmixing"][:, 6].any()
+    np.testing.assert_array_equal(run.outcome.arrays["cleaned"][6], trigger)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "form"), [("E1", "V", "text"), ("Fp1", None, "text"), ("E1", None, "fif")]
+)
+def test_eeg_is_high_passed_for_the_fit_whatever_shows_it_to_be_eeg(name, unit, form):
+    channels = (Channel(name, unit), *(Channel(f"E{i}", unit) for i in range(2, 9)))
+    run = ica(Recording(form, (replace(EEG.stream(), channels=channels),)))
+    assert run.outcome.result.highpass_hz == 1
+    assert distance(run, EEG_TRUTH.mixing) < 0.05
+
+
+def test_drift_that_is_fitted_unasked_is_reported():
+    walk = np.random.default_rng(0).normal(0, 1, MIXTURE.X.shape).cumsum(axis=1)
+    steady, drifting = (Input(X, ReadOptions(rate_hz=100)) for X in (MIXTURE.X, MIXTURE.X + walk))
+    assert "slow_drift" in codes(ica(drifting))
+    assert "slow_drift" not in codes(ica(drifting, highpass_hz=0)) + codes(ica(steady))
+
+
+def test_the_spelling_of_micro_is_no_change_of_unit():
+    stream = EEG.stream()
+    respelt = replace(stream, channels=(Channel("E1", "\N{MICRO SIGN}V"), *stream.channels[1:]))
+    assert ica(replace(EEG, streams=(respelt,)), earlier(ica(EEG))).warnings == []
+
+
+@pytest.mark.parametrize("outside", [0, 2], ids=["all averaged", "two channels outside"])
+def test_filtering_a_rounded_average_reference_makes_no_ghost(outside):
+    X = 20 * ideal_mixture(12, 6000).X.astype(float)
+    assert ica(highpassed(np.round(X), 100), tol=0.1).outcome.result.components == 12
+    X[outside:] -= X[outside:].mean(axis=0)
+    assert ica(highpassed(np.round(X), 100), tol=0.1).outcome.result.components == 11
+
+
+@pytest.mark.parametrize("spec", [{}, {"skip": [[7, 9]]}], ids=["found", "skipped"])
+@pytest.mark.parametrize("value", [-32768, 1e30])
+def test_cleaning_copies_a_glitch_into_no_other_channel_or_sample(value, spec):
+    found, data = earlier(ica(EEG)), EEG.stream().data.copy()
+    data[2, 1000:1003] = value
+    expected = ica(EEG, found, remove=[0]).outcome.arrays["cleaned"]
+    expected[:, 1000:1003] = data[:, 1000:1003]
+    cleaned = ica(with_data(EEG, data), found, remove=[0], **spec).outcome.arrays["cleaned"]
+    np.testing.assert_allclose(cleaned, expected, atol=0.2)
 
 
 def test_constant_and_empty_channels_are_named_and_pass_through():
@@ -403,7 +463,7 @@ def test_one_loud_channel_does_not_hide_a_real_eeg(eeglab, fault):
 
     run = ica(X, correlate_with=[0], tol=1e-4)
 
-    assert run.outcome.result.components == len(X)
+    assert run.outcome.result.components == 32
     assert spikiest(run).r[0] > 0.75
 
 

@@ -16,6 +16,7 @@ _SHIFT = re.compile(r"(?:trans(?:lation)?[ _.-]?|t|d)?[xyz]")
 _TURN = re.compile(r"(?:rot(?:ation)?[ _.-]?|r)[xyz]|pitch|roll|yaw")
 _NAMELESS = re.compile(r"ch\d+")
 _LARGEST_RADIANS = 0.3
+_RADIANS_PER_MM = 0.2  # heads turn about 0.02 radians, or one degree, for each mm that they shift
 _RESTLESS_MM, _RESTLESS_SHARE = 0.5, 0.2
 
 
@@ -59,7 +60,7 @@ def read_columns(table: Recording | None, volumes: int, spec: FmriSpec) -> Confo
         )
     displacement = None
     if len(shifts) == len(turns) == 3:
-        in_degrees = abs(columns[turns]).max() > _LARGEST_RADIANS
+        in_degrees = _in_degrees(columns[shifts], columns[turns])
         radians = np.radians(columns[turns]) if in_degrees else columns[turns]
         displacement = framewise_displacement(columns[shifts], radians)
     return Confounds(columns[chosen], columns[shifts + turns], displacement)
@@ -78,6 +79,13 @@ def motion_notices(
         f"in {restless:.0%} of them. Components may be motion; consider leaving the run out."
     )
     return [Notice("head_motion", detail)]
+
+
+def _in_degrees(shifts: np.ndarray, turns: np.ndarray) -> bool:
+    """As AFNI writes them. The unit shows only in how large the turns are."""
+    return bool(
+        abs(turns).max() > _LARGEST_RADIANS or turns.std() > _RADIANS_PER_MM * shifts.std() > 0
+    )
 
 
 def _centred(data: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A run's conditions, and the drift terms that can be removed without removing them."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from sigfactor.errors import InputError, Notice
 from sigfactor.recording import Event
 
 POOLED = "all"
+_REST = re.compile(r"rest(?:ing)?|baseline|fix(?:ation)?|null|off|i[st]i", re.IGNORECASE)
 _MOST_CONDITIONS = 32
 _BRIEFEST_S = 0.1
 _MOST_LOST_TO_DRIFT = 0.5
@@ -17,8 +19,9 @@ Conditions = dict[str, np.ndarray]  # each one's spans of time, shaped (events, 
 
 
 def condition_names(runs: Sequence[Sequence[Event]]) -> tuple[list[str], list[Notice]]:
-    """The labels that are matched one by one."""
+    """The labels that are matched one by one. Rest is what they are compared with."""
     labels = list(dict.fromkeys(event.label for events in runs for event in events))
+    labels = [label for label in labels if not _REST.fullmatch(label)] or labels
     if len(labels) <= _MOST_CONDITIONS:
         return labels, []
     detail = (
@@ -29,6 +32,7 @@ def condition_names(runs: Sequence[Sequence[Event]]) -> tuple[list[str], list[No
 
 
 def conditions_of(events: Sequence[Event], labels: list[str]) -> Conditions:
+    events = [e for e in events if e.label in labels or not _REST.fullmatch(e.label)]
     if not events:
         return {}
     spans = np.array([(e.time_s, e.time_s + max(e.duration_s, _BRIEFEST_S)) for e in events])

@@ -31,19 +31,24 @@ def common_grid(runs: Sequence[Recording], mask: Recording | None, spec: FmriSpe
     return grid
 
 
+def placement(grid: Grid) -> np.ndarray | None:
+    """The affine, unless it is the identity that programs write when they have none."""
+    lost = grid.affine is None or np.allclose(abs(grid.affine[:3]), np.eye(3, 4))
+    return None if lost else grid.affine
+
+
 def voxel_size(grid: Grid, spec: FmriSpec) -> tuple[list[float] | None, list[Notice]]:
     """Programs that lose the size write 1, so a header must show that it did not."""
-    placed = grid.affine is not None and not np.allclose(abs(grid.affine[:3]), np.eye(3, 4))
-    stated = grid.voxel_unit_stated and (placed or set(grid.voxel_mm) != {1})
-    implied = placed and set(grid.voxel_mm) != {1}
-    credible = (stated or implied) and all(0.01 <= size <= 100 for size in grid.voxel_mm)
-    if spec.voxel_mm and credible and not np.allclose(spec.voxel_mm, grid.voxel_mm, rtol=0.02):
-        detail = (
-            f"The header says {_by(grid.voxel_mm)} mm; voxel_mm, {_by(spec.voxel_mm)}, was used."
-        )
+    affine, sizes = placement(grid), list(grid.voxel_mm)
+    if affine is not None and set(sizes) == {1}:
+        sizes = np.linalg.norm(affine[:3, :3], axis=0).round(4).tolist()
+    witnesses = grid.voxel_unit_stated + (affine is not None) + (set(sizes) != {1})
+    credible = witnesses >= 2 and all(0.01 <= size <= 100 for size in sizes)
+    if spec.voxel_mm and credible and not np.allclose(spec.voxel_mm, sizes, rtol=0.02):
+        detail = f"The header says {_by(sizes)} mm; voxel_mm, {_by(spec.voxel_mm)}, was used."
         return spec.voxel_mm, [Notice("voxel_size_mismatch", detail)]
     if spec.voxel_mm or credible:
-        return spec.voxel_mm or [round(size, 5) for size in grid.voxel_mm], []
+        return spec.voxel_mm or [round(size, 5) for size in sizes], []
     if spec.fwhm_mm:
         raise InputError(
             "voxel_size_required",

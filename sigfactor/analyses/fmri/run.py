@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sigfactor.analyses.fmri.decompose import Components, decompose, run_maps
+from sigfactor.analyses.fmri.headers import placement
 from sigfactor.analyses.fmri.images import nifti_file, pictures
 from sigfactor.analyses.fmri.runs import Run, Study, prepare
 from sigfactor.analyses.fmri.spec import ClusterFacts, ComponentFacts, FmriResult, FmriSpec
@@ -14,7 +15,7 @@ from sigfactor.analyses.outcome import Inputs, Outcome, Progress
 from sigfactor.dsp.imaging.clusters import clusters_of, z_maps
 from sigfactor.dsp.imaging.motion import motion_images, motion_likeness
 from sigfactor.reports.exports import File, Table
-from sigfactor.solvers.ica.blas import one_blas_thread
+from sigfactor.threads import one_blas_thread
 
 _CLUSTERS_PER_MAP, _CLUSTERS_INLINE = 10, 100
 _CLUSTER_COLUMNS = ("component", "voxels", "peak_z", "i", "j", "k", "x_mm", "y_mm", "z_mm")
@@ -26,7 +27,7 @@ def run(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Outcome:
     found = decompose(study.runs, spec, lambda done: progress(0.4 + 0.5 * done))
     moves = study.smoother.of_masked(motion_images(study.mean, study.voxels, study.grid.shape))
     maps = _describe(found, moves)
-    task = match_task(study.runs, found, maps, moves, spec.seed)
+    task = match_task(study.runs, found, maps, moves if study.whole_brain else None, spec.seed)
     z = z_maps(found.maps)
     clusters = _cluster_rows(study, z, spec)
     result = FmriResult(
@@ -83,8 +84,8 @@ def _cluster_rows(study: Study, z: np.ndarray, spec: FmriSpec) -> list[list[Any]
     peaks = study.voxels[[cluster.peak for cluster in clusters]]
     indices = np.transpose(np.unravel_index(peaks, grid.shape, order="F"))
     positions = np.full(indices.shape, None)
-    if grid.affine is not None:
-        positions = (indices @ grid.affine[:3, :3].T + grid.affine[:3, 3]).round(2)
+    if (affine := placement(grid)) is not None:
+        positions = (indices @ affine[:3, :3].T + affine[:3, 3]).round(2)
     return [
         [c.map, c.voxels, round(float(z[c.map, c.peak]), 2), *index, *position]
         for c, index, position in zip(clusters, indices.tolist(), positions.tolist(), strict=True)

@@ -48,6 +48,7 @@ class Study:
     grid: Grid
     voxel_mm: list[float] | None
     voxels: np.ndarray  # those in the mask
+    whole_brain: bool  # False for a mask of one region
     mean: np.ndarray  # the first run's mean image
     smoother: Smoother
     runs: list[Run]
@@ -77,7 +78,8 @@ def prepare(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Study:
             X -= X.mean(axis=1, keepdims=True)
             runs.append(_run(plan, X, odd_volumes(volumes, voxels), spec, notices))
         progress((index + 1) / len(plans))
-    return Study(grid, voxel_mm, voxels, statistics[0].mean, smoother, runs, warnings)
+    whole = inputs.mask is None or 4 * len(voxels) > brain_mask(statistics[0]).sum()
+    return Study(grid, voxel_mm, voxels, bool(whole), statistics[0].mean, smoother, runs, warnings)
 
 
 @contextmanager

@@ -40,16 +40,22 @@ class FmriSpec(SeparationSpec):
         None,
         ge=SHORTEST_TR_S,
         le=LONGEST_TR_S,
-        description="The repetition time. By default the sidecar's, else a credible header's.",
+        description="The repetition time in seconds. By default it is read from the BIDS sidecar, "
+        "or else from the image's header, unless that gives no unit or exactly 1 s.",
     )
     voxel_mm: list[Annotated[float, Field(ge=0.01, le=100)]] | None = Field(
         None,
         min_length=3,
         max_length=3,
-        description="The voxel size along x, y and z. By default a credible header's.",
+        description="The voxel size in mm along the image's three axes. By default it is read from "
+        "the header, if a unit or an affine vouches for it.",
     )
     fwhm_mm: float = Field(
-        6.0, ge=0, le=50, description="The width of the smoothing; 0 for runs already smoothed."
+        6.0,
+        ge=0,
+        le=50,
+        description="The full width at half maximum, in mm, of the spatial smoothing; 0 for runs "
+        "already smoothed.",
     )
     skip_volumes: int = Field(
         0,
@@ -59,21 +65,26 @@ class FmriSpec(SeparationSpec):
         "the file's first volume.",
     )
     slice_reference: float = Field(
-        0.5, ge=0, le=1, description="When a volume was acquired, as a share of its TR."
+        0.5,
+        ge=0,
+        le=1,
+        description="The moment within each TR that a volume stands for: 0 is its start, 0.5 its "
+        "middle. Use the reference of the slice-timing correction.",
     )
     drift_cutoff_s: float = Field(
         128.0,
         ge=10,
         le=1e6,
-        description="Remove cosines with a longer period. It is lengthened for a slow task.",
+        description="Drift with a period above this many seconds is removed. The cut-off is "
+        "lengthened where it would remove a slow task.",
     )
     confounds: list[ChannelName] | None = Field(
         None,
         max_length=1000,
         description="The columns of the confounds file to remove, as names or globs. By default "
-        "the six of motion, or all of a file that has no names.",
+        "the six motion parameters, or every column of a file without a header.",
     )
-    components: int = Field(20, ge=1, le=200, description="How many maps to find.")
+    components: int = Field(20, ge=1, le=200, description="How many spatial components to find.")
     contrast: Contrast | None = Field(
         None,
         description="The measure of non-Gaussianity: `tanh`, `cube` or `gauss`. By default `cube` "
@@ -83,7 +94,7 @@ class FmriSpec(SeparationSpec):
         2.4, ge=0.5, le=100, description="The |z| above which a voxel belongs to a cluster."
     )
     min_cluster_voxels: int = Field(
-        10, ge=2, le=1_000_000, description="Smaller clusters are not listed."
+        10, ge=2, le=1_000_000, description="The fewest voxels that a listed cluster may have."
     )
 
     def cost_s(self, input_bytes: int) -> float:
@@ -110,9 +121,10 @@ class TaskMatch(Model):
 
     condition: str = Field(description="The trial type; `all` pools them where there are several.")
     finding: Finding = Field(
-        description="`not_related`: the best r is 0.6 or less. Above that, `task_related` with a p "
-        "under 0.05, else `inconclusive`; but `motion` if the component looks like head motion, "
-        "and `timing_in_doubt` if its map falls during the task."
+        description="`task_related`: p is under 0.01, or under 0.05 with a best r over 0.6. "
+        "`inconclusive`: only one of those last two holds. `not_related`: neither does. But "
+        "`motion` if the component looks like head motion, and `timing_in_doubt` if its map falls "
+        "during the task."
     )
     component: int = Field(
         description="The component with the largest |r| at any lag. One that rises with the task "

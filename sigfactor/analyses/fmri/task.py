@@ -17,6 +17,7 @@ _LAGS_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 1.0)
 _ZERO = LONGEST_LAG_S
 _LEAST_LEFT = 0.02  # of a response's variance, after cleaning
 _RELATED_R, _RELATED_P = 0.6, 0.05
+_SURE_P = 0.01  # brief events in a long run give a modest r, far above what chance gives
 _STRONG_R = 0.75
 _RISING = 1.2  # the third moment of a map's positive side: 0.8 for Gaussian noise
 _NEARLY_AS_GOOD = 0.1
@@ -34,9 +35,14 @@ class Task:
 
 
 def match_task(
-    runs: list[Run], found: Components, maps: list[ComponentFacts], moves: np.ndarray, seed: int
+    runs: list[Run],
+    found: Components,
+    maps: list[ComponentFacts],
+    moves: np.ndarray | None,
+    seed: int,
 ) -> Task:
-    """`moves` are the images that a move of the head adds."""
+    """`moves` are the images that a move of the head adds. Within one small region they resemble
+    any smooth map, so there they are None."""
     names = list(dict.fromkeys(name for run in runs for name in run.plan.conditions))
     matches, responses, lost = [], [], []
     for name in names:
@@ -91,7 +97,7 @@ def _match(
     runs: list[Run],
     found: Components,
     maps: list[ComponentFacts],
-    moves: np.ndarray,
+    moves: np.ndarray | None,
     seed: int,
 ) -> TaskMatch:
     lags = _searched(predicted)
@@ -116,9 +122,10 @@ def _match(
         if len(runs[i].plan.confounds.motion)
     ]
     motion_r = round(float(np.mean(motion)), 3) if motion else None
-    task_map = np.sum([x[lag].astype(np.float32) @ runs[i].X for i, x in predicted.items()], axis=0)
     moved = (motion_r or 0) > max(best, _MOTION_R)
-    moved = moved or _looks_like_motion(maps[component], task_map, moves)
+    if moves is not None and not moved:
+        run_maps = [x[lag].astype(np.float32) @ runs[i].X for i, x in predicted.items()]
+        moved = _looks_like_motion(maps[component], np.sum(run_maps, axis=0), moves)
     skewness = sign * maps[component].skewness
     # One map may hold both a region that rises and a larger one that falls.
     falls = skewness < 0 and (np.maximum(sign * found.maps[component], 0) ** 3).mean() < _RISING
@@ -157,8 +164,8 @@ def _looks_like_motion(component: ComponentFacts, task_map: np.ndarray, moves: n
 
 
 def _finding(r: float, p: float, falls: bool, moved: bool) -> Finding:
-    if r <= _RELATED_R:
-        return "not_related"
+    if r <= _RELATED_R and p >= _SURE_P:
+        return "inconclusive" if p < _RELATED_P else "not_related"
     if moved:
         return "motion"
     if falls and (p < _RELATED_P or r > _STRONG_R):

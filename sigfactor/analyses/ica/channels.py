@@ -1,16 +1,17 @@
 """Which channels take part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sigfactor.analyses.ica.spec import MOST_CHANNELS, IcaSpec
-from sigfactor.errors import InputError, listing
+from sigfactor.errors import InputError, Notice, listing
 from sigfactor.readers.names import NameIndex
 from sigfactor.recording import Recording, Stream
 
 _MOST_REFERENCES = 8
+_MICRO = str.maketrans("\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}", "uu")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,7 @@ class Selection:
     stream: Stream
     rows: list[int]  # the channels that are separated
     references: list[int]  # and those that the sources are correlated with
+    warnings: tuple[Notice, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -25,25 +27,33 @@ class Selection:
 
     @property
     def units(self) -> list[str]:
-        return [self.stream.channels[row].unit or "" for row in self.rows]
+        """With micro spelt `u`, since files have three signs for it."""
+        units = (self.stream.channels[row].unit or "" for row in self.rows)
+        return [unit.translate(_MICRO) for unit in units]
 
 
 def select(recording: Recording, spec: IcaSpec) -> Selection:
-    """Every channel that is neither a trigger nor excluded."""
+    """Every channel that is neither a trigger nor excluded, at the rate that most of them have."""
     excluded = set(_find(recording, spec.exclude, "exclude"))
-    names = [
-        channel.name
+    groups = [
+        [c.name for c in stream.channels if c.kind != "trigger" and c.name not in excluded]
         for stream in recording.streams
-        for channel in stream.channels
-        if channel.kind != "trigger" and channel.name not in excluded
     ]
+    names, others = _main_group(groups, [stream.samples for stream in recording.streams])
     if not 2 <= len(names) <= MOST_CHANNELS:
         raise InputError(
             "channel_count",
             f"ICA separates 2 to {MOST_CHANNELS} channels, and there are {len(names)} besides "
             "triggers and those in exclude. Check the reading options channels and layout.",
         )
-    return _selection(recording, names, spec)
+    selection = _selection(recording, names, spec)
+    if not others:
+        return selection
+    detail = (
+        f"These channels have another rate or length than the {len(names)} that were separated, "
+        f"and pass through unchanged: {listing(others, most=10)}."
+    )
+    return replace(selection, warnings=(Notice("other_rates", detail),))
 
 
 def select_as_fitted(recording: Recording, spec: IcaSpec, fitted: Sequence[str]) -> Selection:
@@ -72,6 +82,18 @@ def check_units(selection: Selection, fitted: np.ndarray) -> None:
             f"Some channels are not in the unit that they had in the reference job ({told}). Save "
             "both recordings in the same units, or fit anew.",
         )
+
+
+def _main_group(groups: list[list[str]], samples: list[int]) -> tuple[list[str], list[str]]:
+    """The group with both the most channels and the most values, and the names in the others.
+
+    Where none leads on both counts, as in a sleep study, the choice is the user's.
+    """
+    for main, length in zip(groups, samples, strict=True):
+        others = [(g, n) for g, n in zip(groups, samples, strict=True) if g is not main]
+        if all(len(g) < len(main) and len(g) * n < len(main) * length for g, n in others):
+            return main, [name for group, _ in others for name in group]
+    return [name for group in groups for name in group], []
 
 
 def _find(recording: Recording, wanted: Sequence[str | int], option: str) -> list[str]:

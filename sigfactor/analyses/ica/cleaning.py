@@ -13,12 +13,12 @@ from sigfactor.threads import parallel_map
 _CHUNK_VALUES = 2**18
 
 
-def channel_means(selection: Selection) -> np.ndarray:
-    """Each channel's mean over the samples that it has."""
+def channel_means(selection: Selection, wild: np.ndarray) -> np.ndarray:
+    """Each channel's mean over the samples that it has, less the wild ones."""
 
     def add_up(span: slice) -> tuple[np.ndarray, np.ndarray]:
         chunk = selection.stream.data[selection.rows, span]
-        known = ~np.isnan(chunk)
+        known = ~(np.isnan(chunk) | wild[span])
         return chunk.sum(axis=1, where=known, dtype=np.float64), known.sum(axis=1)
 
     sums, counts = np.sum(parallel_map(add_up, _spans(selection)), axis=0)
@@ -49,13 +49,21 @@ def check_removal(remove: Sequence[int], components: int) -> None:
 
 
 def without(
-    selection: Selection, mixing: np.ndarray, sources: np.ndarray, removed: list[int]
+    selection: Selection,
+    mixing: np.ndarray,
+    sources: np.ndarray,
+    removed: list[int],
+    wild: np.ndarray,
 ) -> Stream:
-    """Subtracting, unlike rebuilding, keeps the means and whatever the components do not hold."""
+    """Subtracting, unlike rebuilding, keeps the means and whatever the components do not hold.
+
+    Nothing is subtracted at a wild sample, or one channel's glitch would be copied into all.
+    """
     cleaned = np.array(selection.stream.data, order="C")
 
     def subtract(span: slice) -> None:
-        cleaned[selection.rows, span] -= mixing[:, removed] @ np.nan_to_num(sources[removed, span])
+        unwanted = np.where(wild[span], 0, np.nan_to_num(sources[removed, span]))
+        cleaned[selection.rows, span] -= mixing[:, removed] @ unwanted
 
     parallel_map(subtract, _spans(selection))
     return replace(selection.stream, data=cleaned)

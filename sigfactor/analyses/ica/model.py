@@ -11,10 +11,11 @@ from sigfactor.analyses.ica.spec import MOST_COMPONENTS, IcaResult, IcaSpec, Sep
 from sigfactor.analyses.ica.training import Training
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import InputError, Notice
-from sigfactor.solvers.ica.whitening import covariance, principal_axes, whiten
+from sigfactor.solvers.ica.whitening import Axes, covariance, principal_axes, whiten
 
 _RANK_FLOOR = 1e-8  # of the strongest axis: above what single precision or five digits leave
 _SAMPLES_PER_COMPONENT = 20
+_FEWEST_AVERAGED = 8  # fewer channels may have equal weights by chance
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,8 @@ def fit_unmixing(
 ) -> Unmixing:
     # The rank is that of the standardised channels, or one loud channel would hide the rest.
     axes = principal_axes(covariance(training.X, np.float64), _RANK_FLOOR, training.rounding)
+    if _ends_in_an_average(axes, training.spread):
+        axes = axes.first(len(axes) - 1)
     count, warnings = _count(len(axes), training, spec)
     rank, axes = len(axes), axes.first(count)
     white = whiten(training.X, axes.whitener, np.float64)
@@ -71,6 +74,20 @@ def earlier_unmixing(
 
 def _reciprocal(spread: np.ndarray) -> np.ndarray:
     return 1 / np.where(spread > 0, spread, np.inf)
+
+
+def _ends_in_an_average(axes: Axes, spread: np.ndarray) -> bool:
+    """Whether the weakest axis is a plain sum of channels that all but cancels.
+
+    An average reference leaves one. Filtering or resampling a saved file hides the grid of its
+    values, so that rounding cannot be shown to be all that this axis holds.
+    """
+    if len(axes) < _FEWEST_AVERAGED or 4 * axes.variances[-1] > axes.variances[-2]:
+        return False
+    weights = axes.directions[:, -1] * _reciprocal(spread)
+    weights = weights / weights[abs(weights).argmax()]
+    summed = weights > 0.75
+    return bool(summed.sum() >= _FEWEST_AVERAGED and (summed | (abs(weights) < 0.15)).all())
 
 
 def _count(rank: int, training: Training, spec: IcaSpec) -> tuple[int, list[Notice]]:

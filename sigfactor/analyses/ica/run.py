@@ -17,9 +17,8 @@ from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording
 from sigfactor.reports.exports import Table
 from sigfactor.reports.signal_files import recording_file
-from sigfactor.solvers.ica.blas import one_blas_thread
 from sigfactor.solvers.ica.quality import near_gaussian, shape_of
-from sigfactor.threads import parallel_map
+from sigfactor.threads import one_blas_thread, parallel_map
 
 
 @one_blas_thread()
@@ -32,11 +31,12 @@ def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
     else:
         selection, training, model = _fit(recording, spec, progress)
     result = _result(selection, training, model, spec, applied=bool(inputs.references))
-    warnings = [*training.warnings, *model.warnings, *_notices(result)]
+    warnings = [*selection.warnings, *training.warnings, *model.warnings, *_notices(result)]
     mixing, unmixing, training_sources = model.mixing, model.unmixing, model.training_sources
+    wild = training.wild
     del training, model  # each holds a copy of the recording
 
-    mean = cleaning.channel_means(selection)
+    mean = cleaning.channel_means(selection, wild)
     sources = cleaning.sources_of(selection, unmixing, mean)
     stream, rows = selection.stream, selection.rows
     arrays = {
@@ -51,7 +51,7 @@ def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
     del training_sources
     files = {}
     if result.removed is not None:
-        cleaned = cleaning.without(selection, mixing, sources, result.removed)
+        cleaned = cleaning.without(selection, mixing, sources, result.removed, wild)
         streams = tuple(cleaned if other is stream else other for other in recording.streams)
         extension, file = recording_file(replace(recording, streams=streams))
         files[f"cleaned.{extension}"] = file
@@ -132,7 +132,7 @@ def _result(
 def _notices(result: IcaResult) -> list[Notice]:
     notices = convergence_notices(result.converged, result.gradient_norm)
     gaussian = [source.component for source in result.sources if source.near_gaussian]
-    if len(gaussian) > 1 and result.converged:
+    if len(gaussian) > 1 and result.converged and not result.applied:
         detail = (
             f"Components {listing(gaussian, most=20)} cannot be told from Gaussian noise, so ICA "
             "cannot tell them from each other. Do not interpret them one by one."

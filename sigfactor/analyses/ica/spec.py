@@ -22,16 +22,18 @@ class SeparationSpec(Spec):
 
     algorithm: Literal["lbfgs", "newton3", "fastica", "infomax"] = Field(
         "lbfgs",
-        description="`lbfgs`: FastICA's solution by a quasi-Newton method, the fastest. `fastica`: "
-        "the symmetric, stabilised fixed-point iteration. `newton3`: its third-order variant. "
-        "`infomax`: extended infomax, whose sources may be slightly correlated.",
+        description="How the components are found. `lbfgs`: FastICA's solution by a quasi-Newton "
+        "method, the fastest. `fastica`: the symmetric, stabilised fixed-point iteration. "
+        "`newton3`: its third-order variant. `infomax`: extended infomax, whose sources may be "
+        "slightly correlated.",
     )
     contrast: Contrast | None
     restarts: int = Field(
         0,
         ge=0,
         le=30,
-        description="Further fits from other starts, which give each component a `stability`.",
+        description="How many times to repeat the fit from other random starts, to score each "
+        "component's `stability`. 10 is usual.",
     )
     max_iter: int = Field(2000, ge=1, le=100_000, description="The most iterations of one fit.")
     tol: float = Field(
@@ -40,7 +42,7 @@ class SeparationSpec(Spec):
         le=0.1,
         description="A fit has converged when every entry of its gradient is below this.",
     )
-    seed: int = Field(0, ge=0, le=2**53, description="Seeds the random start.")
+    seed: int = Field(0, ge=0, le=2**53, description="The seed of the fit's random start.")
 
     @model_validator(mode="after")
     def _infomax_takes_tanh(self) -> Self:
@@ -86,27 +88,27 @@ class IcaSpec(SeparationSpec):
         None,
         ge=0,
         le=1e9,
-        description="Fit to a copy without what lies below this. 0 filters nothing. By default "
-        "1 Hz for EDF, BDF and channels in microvolts or millivolts, and otherwise 0.",
+        description="The cut-off in Hz of a high-pass filter for the fit alone; 0 for none. By "
+        "default 1 for EEG file formats, channels in volts and EEG or ECG channel names, else 0.",
     )
     skip: list[Annotated[list[Seconds], Field(min_length=2, max_length=2)]] = Field(
         [],
         max_length=10_000,
-        description="Spans `[start_s, end_s]` on the file's clock to leave out of the fit. So are "
-        "annotations whose label starts with `bad`.",
+        description="Spans `[start_s, end_s]` on the file's clock to leave out of the fit. "
+        "Annotations whose label starts with `bad` are always left out.",
     )
     max_amplitude: float | None = Field(
         None,
         gt=0,
         le=1e300,
-        description="Leave out of the fit whatever lies within a quarter of a second of a larger "
-        "value in any filtered channel. In the unit of the data.",
+        description="An amplitude limit, in the unit of the data. Samples within 0.25 s of a larger "
+        "value in any high-passed channel are left out of the fit.",
     )
     exclude: list[ChannelName | Index] = Field(
         [],
         max_length=10_000,
         description="Channels to keep out of the fit, and unchanged in the cleaned recording: "
-        "names, globs or positions. Trigger channels always are.",
+        "names, globs or positions. Trigger channels are always kept out.",
     )
     correlate_with: list[ChannelName | Index] = Field(
         [],
@@ -116,8 +118,8 @@ class IcaSpec(SeparationSpec):
     remove: list[Index] | None = Field(
         None,
         max_length=MOST_COMPONENTS,
-        description="Components to subtract from the unfiltered input, which gives the cleaned "
-        "recording. Pass the job whose components you looked at as the input `reference`.",
+        description="The indices, from 0, of the components to subtract from the unfiltered input, "
+        "which gives a cleaned recording. Pass the job that showed them as the input `reference`.",
     )
 
     @model_validator(mode="after")
@@ -142,7 +144,7 @@ class SeparationResult(Result):
     converged: bool = Field(description="False if every attempt stopped at `max_iter`.")
     gradient_norm: float = Field(description="The largest entry of the gradient at the end.")
     iterations: int = Field(description="The iterations of the fit that was kept.")
-    seed: int = Field(description="Its seed. After a failure the next two seeds are tried.")
+    seed: int = Field(description="The kept fit's seed. After a failure the next two are tried.")
 
 
 class Source(Model):

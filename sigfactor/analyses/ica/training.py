@@ -1,5 +1,6 @@
 """The copy of a recording that is fitted: filtered, standardised, and without its bad samples."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,19 +11,22 @@ from sigfactor.analyses.ica.rounding import rounding_error
 from sigfactor.analyses.ica.spec import IcaSpec
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import bridged, mask_of, widened
+from sigfactor.dsp.runs import blocks_of, bridged, mask_of, widened
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording, Stream
 from sigfactor.threads import parallel_map
 
-_BIOPOTENTIAL_UNITS = {"uv", "μv", "mv", "microvolt", "microvolts"}  # case-folded
-_USUAL_HIGHPASS_HZ = 1.0
+_EEG_FORMATS = ("edf", "bdf", "brainvision", "eeglab", "fif")
+_VOLTS = re.compile(r"[num]?v|(?:micro|milli)?volts?", re.IGNORECASE)
+_ELECTRODE = re.compile(r"(?:e[eckox]g.*|fp[12z]|[fcpo]z)(?:-.+)?", re.IGNORECASE)
+_USUAL_HIGHPASS_HZ, _SLOWEST_FILTERED_HZ = 1.0, 50
 _AMPLITUDE_MARGIN_S = 0.25
 _FEWEST_SAMPLES = 20
 _FLAT = 1e-6  # of a channel's own spread: less than this is left only by the filter's rounding
 _EXTREMES = 1e-150, 1e150  # their squares are still floats
 _RANGE_SAMPLES = 16_384
 _WILD_RANGES = 50
+_HELD_SHARE = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,7 @@ class Training:
     references: np.ndarray  # the same for the channels to correlate with
     spread: np.ndarray  # each channel's standard deviation; 0 if it is flat or missing
     rounding: np.ndarray  # the share of its variance that quantisation accounts for
+    wild: np.ndarray  # for each sample of the recording, whether a channel has a glitch there
     highpass_hz: float
     warnings: list[Notice]
 
@@ -42,10 +47,12 @@ class Training:
 def usual_highpass_hz(recording: Recording, selection: Selection) -> float:
     """Electrode drift is no linear mixture of a few sources, and would take up the components."""
     rate_hz = selection.stream.rate_hz
-    electrical = recording.format in ("edf", "bdf") or any(
-        unit.casefold() in _BIOPOTENTIAL_UNITS for unit in selection.units
+    electrical = (
+        recording.format in _EEG_FORMATS
+        or any(map(_VOLTS.fullmatch, selection.units))
+        or any(map(_ELECTRODE.fullmatch, selection.names))
     )
-    return _USUAL_HIGHPASS_HZ if electrical and rate_hz and rate_hz >= 50 else 0.0
+    return _USUAL_HIGHPASS_HZ if electrical and rate_hz and rate_hz >= _SLOWEST_FILTERED_HZ else 0.0
 
 
 def prepare(
@@ -58,13 +65,15 @@ def prepare(
     rows = [*selection.rows, *selection.references]
     X = np.zeros((len(rows), stream.samples), np.float32)
     missing, wild, too_large = np.zeros((3, stream.samples), bool)
+    codes = _code_channels(selection)
 
     def condition(left_out: np.ndarray, i: int) -> tuple[float, float]:
         """Fill X[i] with values near 1. Returns their scale and the rounding error."""
         x = stream.data[rows[i]].astype(np.float64)
         holes = np.isnan(x)
         known = x[~(holes | left_out)]
-        if 2 * holes.sum() > len(x) or not len(known) or known.min() == known.max():
+        dead = 2 * holes.sum() > len(x) or not len(known) or known.min() == known.max()
+        if dead or i in codes:
             X[i] = 0
             return 0.0, 0.0
         glitches = _glitches(x, known)
@@ -78,7 +87,7 @@ def prepare(
         scale = float(known.std())
         X[i] = x / scale
         if i < count:
-            missing[holes] = wild[glitches & ~left_out] = True
+            missing[holes] = wild[glitches] = True
             too_large[abs(x) > (spec.max_amplitude or np.inf)] = True
         return scale, rounding_error(known)
 
@@ -92,8 +101,22 @@ def prepare(
     X, deviations = _standardised(X, used)
     spread = (scales * deviations)[:count]
     rounding = (errors[:count] / np.where(spread > 0, spread, np.inf)) ** 2
-    warnings = _notices(selection, spread, missing, wild, too_large)
-    return Training(X[:count], X[count:], spread, rounding, highpass_hz, warnings)
+    warnings = _notices(selection, spread, missing, wild & ~(skipped | too_large), too_large)
+    if spec.highpass_hz is None and not highpass_hz:
+        warnings += _drift_notices(X[:count], stream.rate_hz or 0)
+    return Training(X[:count], X[count:], spread, rounding, wild, highpass_hz, warnings)
+
+
+def _code_channels(selection: Selection) -> set[int]:
+    """Triggers that the file does not mark: the few channels that hold their value nearly always.
+
+    In the fit they would put their steps into the sources, and cleaning would bend their codes.
+    """
+    data, step = selection.stream.data, max(1, selection.stream.samples // _RANGE_SAMPLES) | 1
+    pairs = [(data[row, :-1:step], data[row, 1::step]) for row in selection.rows]
+    shares = np.array([np.count_nonzero(a == b) / max(len(a), 1) for a, b in pairs])
+    held, moving = np.flatnonzero(shares > _HELD_SHARE), np.count_nonzero(shares < 0.5)
+    return set(held.tolist()) if moving > len(held) else set()
 
 
 def _glitches(x: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -176,6 +199,18 @@ def _standardised(X: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return kept, np.array(parallel_map(standardise, range(len(X))))
 
 
+def _drift_notices(X: np.ndarray, rate_hz: float) -> list[Notice]:
+    """With nothing to show that they are EEG, slow waves may be the sources themselves."""
+    if not _SLOWEST_FILTERED_HZ <= rate_hz <= X.shape[1] / 10:
+        return []
+    slow = np.median([blocks_of(x, round(rate_hz)).mean(axis=1).var() for x in X])
+    detail = (
+        f"{slow:.0%} of a typical channel's variance is slower than a second, and was fitted. If "
+        "it is electrode drift, it spoils the components: set highpass_hz to 1. Otherwise set 0."
+    )
+    return [Notice("slow_drift", detail)] if slow > 0.5 else []
+
+
 def _notices(
     selection: Selection,
     spread: np.ndarray,
@@ -185,7 +220,10 @@ def _notices(
 ) -> list[Notice]:
     notices = []
     if flat := [name for name, size in zip(selection.names, spread, strict=True) if not size]:
-        detail = f"Constant or mostly missing, so not separated: {listing(flat, most=10)}."
+        detail = (
+            "Constant, mostly missing, or stepping between levels as a trigger does, so not "
+            f"separated or changed: {listing(flat, most=10)}."
+        )
         notices.append(Notice("constant_channels", detail))
     if missing.any():
         detail = (
@@ -197,7 +235,7 @@ def _notices(
         detail = (
             f"{wild.sum()} samples, the first at index {wild.argmax()}, lie over {_WILD_RANGES} "
             "times a channel's usual range outside it, as glitches and dropout markers do. They "
-            "are left out of the fit, and stay in the recording."
+            "are left out of the fit and the means, and nothing is removed there."
         )
         notices.append(Notice("wild_samples", detail))
     if too_large.mean() > 0.5:

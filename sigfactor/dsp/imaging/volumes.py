@@ -6,6 +6,7 @@ import numpy as np
 from numba import float32, float64, types, void
 
 from sigfactor.dsp.quantiles import quantiles
+from sigfactor.dsp.runs import runs_of
 from sigfactor.jit import kernel
 
 Volumes = types.Array(float32, 2, "C", readonly=True)
@@ -14,9 +15,11 @@ MAD_TO_SD = 1.4826
 _BATCH_VALUES = 2**22
 _CACHED_VOXELS = 1024
 _SAMPLED_VOXELS = 1500
+_BOLD_PERCENT = 5  # tissue hardly varies more
 _ODD_Z = 5
 # Over many voxels the distances hardly vary, and a strong task alone would pass that z.
 _ODD_RATIO = 1.5
+_SUDDEN = 0.4  # of the square of a distance, covered from one volume to the next
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,7 @@ def brain_mask(statistics: VoxelStatistics) -> np.ndarray:
     """The voxels over a tenth of the mean image's 98th percentile.
 
     Z-scored or detrended data have no such image, so there the voxels that vary are the brain.
+    Nor have data scaled to a mean of 100, where the dim voxels outside it vary the most.
     """
     varying = statistics.deviation > 0
     if not varying.any():
@@ -56,16 +60,28 @@ def brain_mask(statistics: VoxelStatistics) -> np.ndarray:
     lively = quantiles(statistics.deviation[varying], 0.5)[0]
     if bright < 5 * lively and dim < 0.5 * lively:
         return np.asarray(statistics.deviation > 0.02 * lively)
+    if 99 < dim <= bright < 101:
+        quiet = quantiles(statistics.deviation[varying], 0.1)[0]
+        return np.asarray(varying & (statistics.deviation < max(_BOLD_PERCENT, 3 * quiet)))
     return np.asarray(varying & (statistics.mean > 0.1 * quantiles(statistics.mean, 0.98)[0]))
 
 
 def odd_volumes(volumes: np.ndarray, voxels: np.ndarray) -> np.ndarray:
-    """Those far from the median image: unsaturated, empty or spiked. A quarter at most."""
+    """Those far from the median image: unsaturated, empty or spiked. A quarter at most.
+
+    A strong response in a small mask goes as far, but it builds up over several volumes.
+    """
     sample = volumes[:, voxels[:: -(-len(voxels) // _SAMPLED_VOXELS)]].T
     distance = abs(sample - quantiles(sample, 0.5).T).mean(axis=0)
     usual = np.median(distance)
     spread = MAD_TO_SD * np.median(abs(distance - usual))
-    odd = np.flatnonzero(distance > max(usual + _ODD_Z * spread, _ODD_RATIO * usual))
+    far = distance > max(usual + _ODD_Z * spread, _ODD_RATIO * usual)
+    jumps = abs(np.diff(sample)).mean(axis=0, dtype=np.float64) ** 2
+    jumps -= np.median(jumps)
+    for start, stop in runs_of(far).tolist():
+        reached = float(distance[start:stop].max()) ** 2 - float(usual) ** 2
+        far[start:stop] = not start or jumps[start - 1 : stop].max() > _SUDDEN * reached
+    odd = np.flatnonzero(far)
     return np.sort(odd[np.argsort(-distance[odd])[: len(volumes) // 4]])
 
 
