@@ -363,6 +363,19 @@ def test_a_glitch_neither_hides_the_rank_nor_bends_the_fit(channels, value):
     assert distance(run, MIXTURE.mixing) < 0.02
 
 
+@pytest.mark.parametrize("span", [slice(3000, 3400), slice(-100, None)], ids=["dropout", "padding"])
+@pytest.mark.parametrize("value", [0, 32767])
+def test_a_stuck_stretch_is_no_source_and_stays_as_it_is(value, span):
+    data = EEG.stream().data + np.random.default_rng(0).uniform(3000, 9000, (8, 1))
+    data[:, span] = value
+
+    run = ica(with_data(EEG, data), remove=[0])
+
+    assert codes(run) == ["wild_samples"]
+    assert distance(run, EEG_TRUTH.mixing) < 0.05
+    np.testing.assert_array_equal(run.outcome.arrays["cleaned"][:, span], value)
+
+
 def test_a_few_cycles_of_simple_waves_are_separated_without_a_warning():
     t, mixing = np.linspace(0, 8, 2000), np.array([[1, 1, 1], [0.5, 2, 1], [1.5, 1, 2]])
     run = ica(mixing @ [np.sin(2 * t), np.sign(np.sin(3 * t)), signal.sawtooth(2 * np.pi * t)])

@@ -101,8 +101,8 @@ class IcaSpec(SeparationSpec):
         None,
         gt=0,
         le=1e300,
-        description="An amplitude limit, in the unit of the data. Samples within 0.25 s of a larger "
-        "value in any high-passed channel are left out of the fit.",
+        description="An amplitude limit, in the unit of the data. Samples within 0.25 s of a "
+        "larger value in any high-passed channel are left out of the fit.",
     )
     exclude: list[ChannelName | Index] = Field(
         [],

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from sigfactor.analyses.ica.channels import Selection
+from sigfactor.analyses.ica.faults import code_channels, wild_samples
 from sigfactor.analyses.ica.rounding import rounding_error
 from sigfactor.analyses.ica.spec import IcaSpec
 from sigfactor.dsp.filters import butterworth, zero_phase
-from sigfactor.dsp.quantiles import quantiles
 from sigfactor.dsp.runs import blocks_of, bridged, mask_of, widened
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording, Stream
@@ -24,9 +24,6 @@ _AMPLITUDE_MARGIN_S = 0.25
 _FEWEST_SAMPLES = 20
 _FLAT = 1e-6  # of a channel's own spread: less than this is left only by the filter's rounding
 _EXTREMES = 1e-150, 1e150  # their squares are still floats
-_RANGE_SAMPLES = 16_384
-_WILD_RANGES = 50
-_HELD_SHARE = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +62,7 @@ def prepare(
     rows = [*selection.rows, *selection.references]
     X = np.zeros((len(rows), stream.samples), np.float32)
     missing, wild, too_large = np.zeros((3, stream.samples), bool)
-    codes = _code_channels(selection)
+    codes = code_channels(selection)
 
     def condition(left_out: np.ndarray, i: int) -> tuple[float, float]:
         """Fill X[i] with values near 1. Returns their scale and the rounding error."""
@@ -76,7 +73,7 @@ def prepare(
         if dead or i in codes:
             X[i] = 0
             return 0.0, 0.0
-        glitches = _glitches(x, known)
+        glitches = wild_samples(x, ~(holes | left_out))
         if glitches.any():
             known = x[~(holes | left_out | glitches)]
         _check_magnitude(known, stream.channels[rows[i]].name)
@@ -105,25 +102,6 @@ def prepare(
     if spec.highpass_hz is None and not highpass_hz:
         warnings += _drift_notices(X[:count], stream.rate_hz or 0)
     return Training(X[:count], X[count:], spread, rounding, wild, highpass_hz, warnings)
-
-
-def _code_channels(selection: Selection) -> set[int]:
-    """Triggers that the file does not mark: the few channels that hold their value nearly always.
-
-    In the fit they would put their steps into the sources, and cleaning would bend their codes.
-    """
-    data, step = selection.stream.data, max(1, selection.stream.samples // _RANGE_SAMPLES) | 1
-    pairs = [(data[row, :-1:step], data[row, 1::step]) for row in selection.rows]
-    shares = np.array([np.count_nonzero(a == b) / max(len(a), 1) for a, b in pairs])
-    held, moving = np.flatnonzero(shares > _HELD_SHARE), np.count_nonzero(shares < 0.5)
-    return set(held.tolist()) if moving > len(held) else set()
-
-
-def _glitches(x: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """One such sample in every channel would hold all the variance, and hide the rank."""
-    low, high = quantiles(known[:: max(1, len(known) // _RANGE_SAMPLES)], 0.002, 0.998)
-    margin = _WILD_RANGES * (high - low) or np.inf
-    return np.asarray((x < low - margin) | (x > high + margin))
 
 
 def _check_highpass(highpass_hz: float, rate_hz: float) -> None:
@@ -233,8 +211,8 @@ def _notices(
         notices.append(Notice("missing_values", detail))
     if wild.any():
         detail = (
-            f"{wild.sum()} samples, the first at index {wild.argmax()}, lie over {_WILD_RANGES} "
-            "times a channel's usual range outside it, as glitches and dropout markers do. They "
+            f"{wild.sum()} samples, the first at index {wild.argmax()}, lie far outside a "
+            "channel's usual range, as glitches, dropouts and saturation do. They "
             "are left out of the fit and the means, and nothing is removed there."
         )
         notices.append(Notice("wild_samples", detail))
