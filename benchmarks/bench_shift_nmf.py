@@ -10,8 +10,9 @@ from types import ModuleType
 import numpy as np
 
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from sigfactor.analyses.nmf.sweep import settings_of
 from sigfactor.analyses.shift_nmf.clock import Clock
-from sigfactor.analyses.shift_nmf.fitting import ShiftFit, fit_shifts, settings_of
+from sigfactor.analyses.shift_nmf.fitting import ShiftFit, fit_shifts
 from sigfactor.analyses.shift_nmf.spec import LEVEL, ShiftNmfSpec
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording

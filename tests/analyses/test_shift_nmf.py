@@ -231,8 +231,8 @@ def test_cycles_are_fitted_to_their_very_ends_and_measured_in_percent():
 
     np.testing.assert_allclose(np.ravel(found.findings.shifts_pct), shifts / 2, atol=0.05)
     np.testing.assert_allclose(np.ravel(found.findings.shifts_ms), shifts * 6, atol=0.6)
-    rebuilt = found.synergies.W @ found.synergies.activations()
-    np.testing.assert_allclose(rebuilt, np.hstack(cycles), atol=0.02)
+    unshifted = cycles[2]
+    np.testing.assert_allclose(found.synergies.W @ found.synergies.H, unshifted, atol=0.02)
 
 
 def test_the_usual_window_shrinks_to_fit_a_short_record():

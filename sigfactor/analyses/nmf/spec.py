@@ -77,10 +77,14 @@ class FitSpec(Spec):
         return self
 
     def fit_cost_s(self, entries: int) -> float:
-        """Roughly the seconds that one core needs for a matrix with this many entries."""
+        """Roughly the seconds that one core needs for a matrix with this many entries.
+
+        Its shape is not known yet. A short one races on a small sample and a square one on the
+        whole, which differ thirtyfold at a million entries, so this lies between them.
+        """
         top = self.max_rank or max(self.min_rank, 12)
         ranks = [self.rank] if self.rank else range(self.min_rank, top + 1)
-        passes = 50 * entries + 40 * self.starts * min(entries, 10_000)
+        passes = 50 * entries + 40 * self.starts * min(entries, 10_000 + entries // 5, 200_000)
         effort = 4 if self.algorithm == "mult" else 1
         return effort * passes * sum(rank + rank**2 / 16 for rank in ranks) * 1e-10
 

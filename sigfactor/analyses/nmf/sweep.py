@@ -92,10 +92,14 @@ def sweep_ranks(
     )
 
 
+def settings_of(spec: FitSpec) -> Settings:
+    return Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
+
+
 def _choose_fitter(
     matrix: Matrix, spec: FitSpec, highest_rank: int
 ) -> tuple[Fitter | BetaFitter, list[Notice]]:
-    settings = Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
+    settings = settings_of(spec)
     if not isinstance(spec, NmfSpec) or spec.loss == "frobenius":
         return Fitter(matrix, settings, highest_rank), []
     fitter = BetaFitter(matrix, settings, highest_rank, BETAS[spec.loss])

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from sigfactor.analyses.nmf.spec import FitSpec
+from sigfactor.analyses.nmf.sweep import settings_of
 from sigfactor.analyses.outcome import Progress
 from sigfactor.analyses.shift_nmf.clock import Clock, shift_bound
 from sigfactor.analyses.shift_nmf.findings import findings_of, notices_of
@@ -19,7 +20,6 @@ from sigfactor.analyses.shift_nmf.spec import (
 )
 from sigfactor.analyses.shift_nmf.verdict import Evidence, summarise
 from sigfactor.errors import InputError, Notice, listing
-from sigfactor.solvers.nmf.fit import Settings
 from sigfactor.solvers.shift_nmf.factors import plain_fitter, residual_of, without_shifts
 from sigfactor.solvers.shift_nmf.fit import fit_shifted
 from sigfactor.solvers.shift_nmf.nulls import against_nulls
@@ -100,10 +100,6 @@ def fit_shifts(
     return ShiftFit(
         findings, synergies, channel_vaf, [*warnings, *notices_of(findings, synergies, clock)]
     )
-
-
-def settings_of(spec: FitSpec) -> Settings:
-    return Settings(**{field.name: getattr(spec, field.name) for field in fields(Settings)})
 
 
 def check_trials(trials: Sequence[np.ndarray], options: ShiftOptions) -> None:

@@ -32,16 +32,6 @@ class Synergies:
     centred: np.ndarray  # the shifts less their weighted mean; NaN where the weight is too small
     at_bound: np.ndarray  # true where one of those was stopped by the bound
     gains: np.ndarray | None  # for `trial`, with a mean of 1; NaN where too much is missing
-    _wide: np.ndarray  # H with the margins that a cycle's shifts reach into
-
-    def activations(self) -> np.ndarray:
-        """(rank, samples of all trials joined): H, with each trial's gain and shift."""
-        if self.gains is None:
-            return self.H
-        (rank, samples), wide = self.H.shape, self._wide.shape[1]
-        times = np.arange(samples) + (wide - samples) // 2 - self.shifts.T[:, :, None]
-        moved = np.take_along_axis(self._wide[:, None], times.clip(0, wide - 1), axis=2)
-        return np.asarray(moved * self.gains.T[:, :, None]).reshape(rank, -1)
 
 
 def lay_out(trials: Sequence[np.ndarray], options: ShiftOptions, bound: int, whole: bool) -> Layout:
@@ -95,7 +85,7 @@ def synergies_of(layout: Layout, factors: Factors) -> Synergies:
     H *= layout.scale
     W = (A if gains is None else B).T.copy()
     own = H if layout.own.all() else H.compress(layout.own, axis=1)
-    return Synergies(W, own, tau.T, centred.T, at_bound.T, gains, H)
+    return Synergies(W, own, tau.T, centred.T, at_bound.T, gains)
 
 
 def _seen_shares(problem: Problem, factors: Factors) -> np.ndarray:
