@@ -34,9 +34,16 @@ def _held_runs(x: np.ndarray, rate_hz: float) -> np.ndarray:
     if len(live) < _SHORTEST_SAMPLES or _is_its_rest(x, held[long], live):
         return held[:0]
     # A converter with steps coarser than the noise often repeats a value by itself.
-    if (lengths[~long] - 1).sum() > 0.2 * len(live):
+    if (lengths[~long] - 1).sum() > 0.2 * len(live) or _creeps_into(x, held[long], live):
         long = lengths >= _SHORTEST_IF_COARSE_S * rate_hz
     return held.compress(long, axis=0)
+
+
+def _creeps_into(x: np.ndarray, held: np.ndarray, live: np.ndarray) -> bool:
+    """Whether the typical run begins within two of the converter's steps."""
+    steps, starts = np.abs(np.diff(live)), held[:, 0]
+    (jump,) = quantiles(np.abs(x[starts] - x[np.maximum(starts - 1, 0)]), 0.5)
+    return bool(0 < jump < 2.5 * steps.min(where=steps > 0, initial=np.inf))
 
 
 def _is_its_rest(x: np.ndarray, held: np.ndarray, live: np.ndarray) -> bool:

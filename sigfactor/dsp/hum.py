@@ -22,7 +22,8 @@ _OFF_NOMINAL_HZ = 1.0
 _MOST_HARMONICS = 9
 _FALSE_ALARM = 1e-4  # for a channel without hum
 _FAINTEST = 0.03  # of the channel's RMS; fainter hum changes no envelope
-_SMOOTHING_BLOCKS = 10
+_SMOOTHING_BLOCKS = (10.0, 5.0, 2.5)  # the quicker ones are for hum that swells with each movement
+_CLEARLY_BETTER = 0.8
 _REFINEMENTS = 4
 
 
@@ -86,22 +87,37 @@ def _follow(
     x: np.ndarray, rate_hz: float, mains_hz: float, harmonics: tuple[int, ...], valid: np.ndarray
 ) -> Hum:
     blocks = _fit_blocks(x, rate_hz, mains_hz, harmonics, valid)
-    total = gaussian_filter1d(blocks.weights, _SMOOTHING_BLOCKS, axis=0) + 1e-300
-    steady = np.zeros_like(blocks.amplitudes)
-    # Smoothing what is left, again and again, follows a drifting phase without lag.
-    for _ in range(_REFINEMENTS):
-        left = blocks.weights * (blocks.amplitudes - steady)
-        steady += gaussian_filter1d(left, _SMOOTHING_BLOCKS, axis=0) / total
+    followed = steady = _smoothed(blocks.amplitudes, blocks.weights, _SMOOTHING_BLOCKS[0])
+    if (width := _best_smoothing(blocks)) != _SMOOTHING_BLOCKS[0]:
+        followed = _smoothed(blocks.amplitudes, blocks.weights, width)
 
     unsteady = _power((blocks.amplitudes - steady) * (blocks.weights > 0))
     return Hum(
         rate_hz,
         mains_hz,
         harmonics,
-        steady,
+        followed,
         share=max(0.0, 1 - (unsteady + blocks.leftover) / (blocks.power + 1e-300)),
         unsteady_share=unsteady / (unsteady + blocks.leftover + 1e-300),
     )
+
+
+def _smoothed(amplitudes: np.ndarray, weights: np.ndarray, width: float) -> np.ndarray:
+    total = gaussian_filter1d(weights, width, axis=0) + 1e-300
+    steady = np.zeros_like(amplitudes)
+    # Smoothing what is left, again and again, follows a drifting phase without lag.
+    for _ in range(_REFINEMENTS):
+        steady += gaussian_filter1d(weights * (amplitudes - steady), width, axis=0) / total
+    return steady
+
+
+def _best_smoothing(blocks: _Blocks) -> float:
+    """The slowest with which the even blocks foretell the odd ones about as well as with any."""
+    even = blocks.weights.copy()
+    even[1::2] = 0
+    misses = (_smoothed(blocks.amplitudes, even, w) - blocks.amplitudes for w in _SMOOTHING_BLOCKS)
+    errors = np.array([_power(miss * np.sqrt(blocks.weights - even)) for miss in misses])
+    return _SMOOTHING_BLOCKS[int(np.argmax(_CLEARLY_BETTER * errors <= errors.min()))]
 
 
 def _find(

@@ -253,3 +253,9 @@ def test_the_real_cohort(data):
 
     assert [limb.rank for limb in result.limbs] == [5] * 7 + [6] + [5] * 5 + [4, 5]
     assert (round(result.tvaf1_mean, 3), round(result.tvaf1_sd, 3)) == (0.591, 0.071)
+
+
+def test_a_rate_that_is_a_little_off_is_no_other_processing(controls):
+    group = compared(synergies(altered(WALKS[0], rate_hz=999.7)), controls[0])
+
+    assert group.tvaf1_change == pytest.approx(0, abs=0.005)

@@ -421,3 +421,11 @@ def test_real_files_give_their_muscles_whole_with_no_options(data, name, kind, m
 )
 def test_real_files_without_enough_emg_are_refused_with_the_cause(data, name, cause):
     assert cause in refusal(data / "emg" / name).detail
+
+
+def test_a_faint_muscle_on_a_swaying_lead_is_kept():
+    noise = np.random.default_rng(0).standard_normal(len(TIMES))
+    x, sway = WALK.data.copy(), signal.sosfilt(signal.butter(8, 25, fs=1000, output="sos"), noise)
+    x[0] += x[0].std() * (20 * np.sin(2 * np.pi * 0.7 * TIMES) + 2 * sway / sway.std())
+
+    assert not reasons(run(recording(x), rank=1))

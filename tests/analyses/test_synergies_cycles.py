@@ -396,3 +396,35 @@ def test_the_r_packages_matrix_gives_the_known_timing(data):
     assert centres == pytest.approx([6.5, 30.8, 84.3, 89.6], abs=0.15)
     assert widths == pytest.approx([9.5, 14.5, 7.4, 15.5], abs=0.15)
     assert refusal(synergies, path, cycle_samples=300).code == "invalid_cycle_samples"
+
+
+@pytest.mark.parametrize(
+    ("start", "end"), [(0.2, 0.6), (0.98, 1.02)], ids=["inside", "at a strike"]
+)
+def test_a_knock_in_one_of_three_strides_costs_no_muscle_and_is_no_other_foot(start, end):
+    x, at = RAW.copy(), within(1, start, end)
+    x[:4, at] += 10 * np.abs(RAW[:4]).max(axis=1)[:, None] * np.sin(2 * np.pi * 40 * TIMES[at])
+    strikes = [Event(time, "Foot Strike") for time in STRIKES[:4]]
+
+    group = only_group(altered(SOURCE, data=x, events=strikes))
+
+    assert group.muscles == CLEAN.muscles
+    assert group.cycles == (2 if end < 1 else 1)
+    assert group.tvaf1 == pytest.approx(CLEAN.tvaf1, abs=0.04)
+
+
+@pytest.mark.parametrize("label", ["HS{}", "RHS{}", "Foot Strike {}", "Right heel strike_{}"])
+def test_numbered_strikes_are_strikes(label):
+    events = [Event(time, label.format(index + 1)) for index, time in enumerate(STRIKES)]
+
+    assert only_group(altered(SOURCE, events=events)).cycles == CYCLES
+
+
+@pytest.mark.parametrize("steps", [12, 16, 24, 32, 64])
+def test_a_slow_coarse_converter_has_no_dropouts(steps):
+    x = np.round(steps * RAW / np.abs(RAW).max(axis=1, keepdims=True))[:, ::5]
+
+    done = synergies(altered(SOURCE, data=x, rate_hz=200.0))
+
+    assert not reasons(done)
+    assert "dropouts_left_out" not in codes(done)

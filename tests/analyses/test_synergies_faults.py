@@ -72,6 +72,10 @@ def test_mains_hum(walk, size, hertz):
     assert "hum_removed" in codes(done)
 
 
+def test_hum_that_swells_with_each_stride(walk):
+    walk.check(walk.raw + walk.sd * walk.sine(60) * (1 + 0.5 * walk.sine(1)), within=0.01)
+
+
 def test_hum_stays_when_the_caller_says_so(walk):
     result = run(walk.raw + walk.sd * walk.sine(50), mains_hz=0).outcome.result
 
@@ -115,6 +119,29 @@ def test_a_smooth_surge_on_most_muscles(walk):
     surge = np.exp(-0.5 * ((walk.t - 4) / 0.1) ** 2) * walk.sine(32)
 
     assert "artefacts_left_out" in codes(walk.check(walk.raw + 2 * walk.peak * surge))
+
+
+@pytest.mark.parametrize("seconds", [4, 7.6])
+@pytest.mark.parametrize("muscles", [1, 3, 12])
+@pytest.mark.parametrize(("size", "length_s"), [(1.5, 0.4), (3, 0.15)])
+def test_a_jolt_of_the_cables_among_few_strides(walk, seconds, muscles, size, length_s):
+    swing = (1 - ((walk.t - 2.2) / length_s * 2) ** 2).clip(0) * walk.sine(35)
+    x, kept = walk.raw.copy(), walk.t < seconds
+    x[:muscles] += size * walk.peak[:muscles] * swing
+    clean, done = run(walk.raw[:, kept]), run(x[:, kept])
+
+    cosines = clean.outcome.arrays["all_W"].T @ done.outcome.arrays["all_W"]
+    assert cosines.max(axis=1).min() > 0.95
+    assert "artefacts_left_out" in codes(done) - codes(clean)
+
+
+@pytest.mark.parametrize("end", [slice(3), slice(-3, None)], ids=["first", "last"])
+def test_a_glitch_at_an_end_of_a_short_trial(walk, end):
+    x = walk.raw[:, :3500].copy()
+    (clean,) = run(x).outcome.result.groups
+    x[:, end] = 20 * walk.peak
+
+    assert run(x).outcome.result.groups[0].tvaf1 == pytest.approx(clean.tvaf1, abs=0.025)
 
 
 def test_a_clipped_muscle_is_excluded_unless_it_only_touches_the_limit(walk):

@@ -17,6 +17,7 @@ from sigfactor.errors import InputError
 
 _HIGHEST_EDGE = 0.45  # of the sampling rate
 _HEARTBEAT_EDGE_HZ = 30.0
+_RAPID_HZ = 100.0  # a contraction reaches above this, and a moving electrode does not
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,7 @@ class Trace:
     envelope: np.ndarray
     peaks: np.ndarray  # the envelope's highest value within each column
     level: np.ndarray  # the mean of the rectified signal, before the low-pass
+    rapid: np.ndarray | None  # the same of the band's upper part; None unless raw EMG has one
     clipped: np.ndarray  # the share of each column's samples that lie at the recorder's limit
     hum: Hum | None
     heartbeat: bool
@@ -77,11 +79,16 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
             np.bincount((at / step).astype(int), minlength=len(clipped))[: len(clipped)] / step
         )
 
-    hum, heartbeat = None, False
+    hum, heartbeat, rapid = None, False, None
     if chain.kind == "raw":
         if hum := _hum_in(x, missing, chain, rate_hz):
             x = bridged(x - hum.wave(len(x)), missing)
         x, heartbeat = _band_pass(x, chain, rate_hz)
+        if 2 * chain.spec.band_low_hz < _RAPID_HZ < chain.band_high_hz / 2:
+            upper = zero_phase(
+                butterworth(4, rate_hz, above_hz=_RAPID_HZ), x, pad=15, reflect="odd"
+            )
+            rapid = _column_means(np.abs(upper, out=upper), columns.count, step) * unit
         np.abs(x, out=x)
     if missing.any():
         x[missing] = np.nan
@@ -89,7 +96,7 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
     at_columns = _sample(np.maximum(envelope, 0), x, columns.count, step)
     envelope, peaks, level = np.maximum(at_columns, 0) * unit
     missing_share = max(absent_share, float(np.isnan(envelope).mean()))
-    return Trace(envelope, peaks, level, clipped, hum, heartbeat, missing_share)
+    return Trace(envelope, peaks, level, rapid, clipped, hum, heartbeat, missing_share)
 
 
 def _low_pass(x: np.ndarray, spec: SynergiesSpec, rate_hz: float) -> np.ndarray:
@@ -134,8 +141,8 @@ def _band_pass(x: np.ndarray, chain: Chain, rate_hz: float) -> tuple[np.ndarray,
 
 def _sample(envelope: np.ndarray, rectified: np.ndarray, count: int, step: float) -> np.ndarray:
     """The rows of a `Trace`, for `count` columns of `step` samples. The channel may end early."""
-    filled = min(count, int(len(envelope) / step + 1e-6))
-    starts = (np.arange(filled) * step + 0.5).astype(int)
+    starts = _column_starts(len(envelope), count, step)
+    filled = len(starts)
     centres = np.clip((np.arange(filled) + 0.5) * step - 0.5, 0, len(envelope) - 1)
     before = centres.astype(int)
     after = np.ceil(centres).astype(int)
@@ -144,6 +151,16 @@ def _sample(envelope: np.ndarray, rectified: np.ndarray, count: int, step: float
     rows = np.full((3, count), np.nan)
     rows[0, :filled] = envelope[before] + (centres - before) * (envelope[after] - envelope[before])
     rows[1, :filled] = np.fmax.reduceat(envelope, starts)
-    rows[2, :filled] = np.add.reduceat(rectified, starts) / np.diff(starts, append=len(rectified))
+    rows[2] = _column_means(rectified, count, step)
     rows[:, np.isnan(rows[0])] = np.nan
     return rows
+
+
+def _column_starts(samples: int, count: int, step: float) -> np.ndarray:
+    return (np.arange(min(count, int(samples / step + 1e-6))) * step + 0.5).astype(int)
+
+
+def _column_means(x: np.ndarray, count: int, step: float) -> np.ndarray:
+    starts, means = _column_starts(len(x), count, step), np.full(count, np.nan)
+    means[: len(starts)] = np.add.reduceat(x, starts) / np.diff(starts, append=len(x))
+    return means

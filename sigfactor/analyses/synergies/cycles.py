@@ -60,10 +60,10 @@ def screen_cycles(
         cycles = _with_odd_strides(cycles, trials)
     faults = _muscle_faults(members.rows, cycles, trials, spans.cut, spec)
 
-    # One bad electrode should cost its muscle, and not most of the walk.
+    # One bad electrode should cost its muscle, and not most of the walk. One knock at a foot
+    # strike spoils two cycles.
     spoilt = np.any(list(faults.values()), axis=0)
-    share = spoilt.mean(axis=0)
-    sound = (share <= 0.5) | (len(cycles) < _FEWEST_TO_JUDGE)
+    sound = spoilt.sum(axis=0) <= max(2, len(cycles) / 2)
     if sound.sum() < max(FEWEST_MUSCLES, len(sound) / 2):
         sound[:] = True
     excluded = [

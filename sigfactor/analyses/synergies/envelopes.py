@@ -77,9 +77,9 @@ def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> 
         activity = screening.activity_of(trace, columns.rate_hz)
         artefacts, suspect = np.zeros((2, columns.count), dtype=bool)
         if spec.remove_artefacts:
-            artefacts, suspect = screening.find_artefacts(
-                activity, columns.rate_hz, spec.lowpass_hz
-            )
+            surges = screening.find_artefacts(activity, columns.rate_hz, spec.lowpass_hz)
+            jolts = screening.find_jolts(trace, columns.rate_hz, spec.lowpass_hz)
+            artefacts, suspect = surges | jolts
         hump_db = choice.looks[index].hump_db if chain.kind == "raw" else np.nan
         return Muscle(track.channel.name, trace, activity, artefacts, suspect, hump_db)
 

@@ -109,6 +109,9 @@ def repetitions(marks: Sequence[Mark], side: Side | None, segments: Segments) ->
 def _parsed(label: str) -> tuple[tuple[str, str], Side | None]:
     read = side_in_words(label)
     key, side = key_of(read.bare), read.side
+    unnumbered = key.rstrip("0123456789")  # as in HS1, HS2
+    if any(form.fullmatch(unnumbered) for form in (_STRIKE, _OFF, _GLUED)):
+        key = unnumbered
     if side is None and (glued := _GLUED.fullmatch(key)):
         key, side = _WITH_A_SIDE.get(glued[2], glued[2]), "left" if glued[1] == "l" else "right"
     return (key, key_of(label)), side

@@ -56,17 +56,21 @@ def look_at(track: Track) -> Look:
     humps_db = _hump_db(spectra, body, rate_hz)
     # Movement artefact can outweigh a muscle, but in most seconds the hump of EMG still stands.
     humped = ((body > 0.25 * knee) | (fast > slow)) & (humps_db >= EMG_OVER_NOISE_DB)
+    hump_db = float(quantiles(humps_db, 0.5)[0])
+    # A faint muscle on a swaying lead still bursts, with a fair share of power above the sway.
+    is_faint = (
+        bursts and hump_db >= EMG_OVER_NOISE_DB and 2 * fast.sum() > spectra.band(5, 20).sum()
+    )
     # Rectified noise is at most two thirds smooth. Raw EMG on a drift can be more, but it bursts
     # whatever its mean does.
     is_noisy_envelope = (
         one_sided and smooth_share > 0.75 and _is_grounded(x) and (rectified > 0.2 or not bursts)
     )
     is_fast = (
-        (fast.sum() > slow.sum() and not is_noisy_envelope)
+        ((fast.sum() > slow.sum() or is_faint) and not is_noisy_envelope)
         or humped.mean() > 0.5
         or (one_sided and rectified > 0.3 and smooth_share <= 0.75)
     )
-    hump_db = float(quantiles(humps_db, 0.5)[0])
     shape: Shape = "fast" if is_fast else "slow"
     return Look(shape, one_sided, rectified, smooth_share, bursts, hump_db)
 

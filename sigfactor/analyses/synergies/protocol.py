@@ -1,5 +1,6 @@
 """Refuses to compare results whose processing differs, which can outweigh an impairment."""
 
+import math
 from collections.abc import Sequence
 
 from sigfactor.analyses.synergies.findings import Cutting, Processing, Task
@@ -15,11 +16,15 @@ _FILTERS = (
     "normalization",
 )
 
+_SAME_EDGE = 0.02  # a rate worked out from time stamps moves the band's upper edge a little
+
 Protocol = tuple[Processing, Cutting]
 
 
 def require_same_protocol(first: Protocol, second: Protocol, whose: tuple[str, str]) -> None:
     one, other = _terms(*first), _terms(*second)
+    if math.isclose(first[0].band_high_hz or 0, second[0].band_high_hz or 0, rel_tol=_SAME_EDGE):
+        other["band_high_hz"] = one["band_high_hz"]
     # Another kind of input brings other filters with it, and is the cause to name.
     names = ["input_kind"] if one["input_kind"] != other["input_kind"] else list(one)
     differences = [

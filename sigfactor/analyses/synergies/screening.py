@@ -32,6 +32,11 @@ _FLANKS_S = (0.03, 0.04, 0.05, 0.06, 0.07)  # where a contraction is still high,
 _SPIKE_RATIO = 2.5
 _ABRUPT_RATIO = 5.0
 _SURGE_RATIO = 10.0
+_JOLT_S = 0.05
+_JOLT_RATIO = 3.0  # to what the rapid part accounts for
+_JOLT_HEIGHT = 1.5  # times the muscle's highest level elsewhere
+_JOLTS_APART_S = 4.0
+_MOST_JOLTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,22 +104,59 @@ def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.
         near = high[np.abs(high - peak) <= apart / 3]
         abrupt = ratio > _ABRUPT_RATIO and (sharp[high] > height / 2.5).mean() > 0.85
         regular = upper[index] < 1.7 * lower[index]
-        stands_alone = abrupt or sharp.take(peak + beside, mode="clip").mean() < height / 4
+        flanks = peak + beside
+        flanks = np.where((flanks < 0) | (flanks >= len(sharp)), peak - beside, flanks)
+        stands_alone = abrupt or sharp.take(flanks, mode="clip").mean() < height / 4
         is_surge = (abrupt or regular) and len(active) > _NEIGHBOURS and len(high) < apart
         sure = abrupt or ratio > _SURGE_RATIO
         if len(near) <= _LONGEST_SPIKE_S * rate_hz and stands_alone:
             high, sure = near, True
         elif not is_surge:
             continue
-        # The low-pass spreads it until its response has died down to a small share of a burst.
-        margin = round(np.log(5 * ratio) / (4.4 * lowpass_hz) * rate_hz)
+        margin = _spread(ratio, rate_hz, lowpass_hz)
         core = high[sharp[high] > 2 * usual[index]]
         spoilt[0 if sure else 1, max(0, core[0] - margin) : core[-1] + margin + 1] = True
     return spoilt
 
 
+def find_jolts(trace: Trace, rate_hz: float, lowpass_hz: float) -> np.ndarray:
+    """The columns spoilt by a swing that tops every contraction and has none of their rapid part.
+
+    That is a moving electrode or cable, and needs few other bursts to be judged by. A second row
+    holds those that are only suspect.
+    """
+    spoilt = np.zeros((2, len(trace.level)), dtype=bool)
+    seen, width = ~np.isnan(trace.level), max(1, round(_JOLT_S * rate_hz))
+    if trace.rapid is None or not seen.any():
+        return spoilt
+    level, rapid = uniform_filter1d(np.where(seen, (trace.level, trace.rapid), 0), width)
+    floor = quantiles(rapid[seen], 0.05)[0]
+    contracting = rapid > max(FLAT_CONTRAST * floor, rapid.max() / 3, 0)
+    if not contracting.any():
+        return spoilt
+    explained = rapid * quantiles(level[contracting] / rapid[contracting], 0.3)[0]
+    top = explained.max()
+    jolt = level > np.maximum(_JOLT_RATIO * explained, top)
+    if not jolt.any():
+        return spoilt
+    swings = runs_of(level > np.maximum(2 * explained, top / 3))
+    swings = swings[[jolt[start:stop].any() for start, stop in swings]]
+    found = widened(mask_of(swings, len(seen)), _spread(level.max() / top, rate_hz, lowpass_hz))
+    # A muscle whose bursts are often slow, or as high elsewhere, is only a slow muscle.
+    rare = len(runs_of(found)) <= min(_MOST_JOLTS, 1 + seen.sum() / rate_hz / _JOLTS_APART_S)
+    towers = level.max() > _JOLT_HEIGHT * level.max(where=~found, initial=0)
+    if rare and contracting[~found].any():
+        spoilt[0 if towers else 1] = found
+    return spoilt
+
+
+def _spread(ratio: float, rate_hz: float, lowpass_hz: float) -> int:
+    """The columns over which the low-pass dies down from `ratio` bursts to a small share of one."""
+    return round(float(np.log(5 * ratio)) / (4.4 * lowpass_hz) * rate_hz)
+
+
 def with_shared_surges(muscles: list[Muscle]) -> list[Muscle]:
-    """A surge among regular bursts is an artefact if many muscles have it at once, as in a trip."""
+    """A suspect surge or jolt is an artefact if many muscles have it at once, as in a trip."""
     surging = np.sum([muscle.suspect | muscle.artefacts for muscle in muscles], axis=0)
     shared = surging >= max(3, 0.4 * len(muscles))
     if not shared.any():

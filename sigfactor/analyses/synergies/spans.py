@@ -20,10 +20,12 @@ from sigfactor.analyses.synergies.notices import about, errors_about
 from sigfactor.analyses.synergies.sides import key_of
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.trials import Trials
+from sigfactor.dsp.quantiles import quantiles
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Side
 
 _ALTERNATION = 0.3  # of correlation; strides that are two apart are no more alike than neighbours
+_LONGEST_USUAL_STEP_S = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,13 +144,16 @@ def _require_one_foot(trial: Envelopes, members: Members, spans: Sequence[Span])
     if len(spans) < 3 or trial.times_s is None:
         return
     bounds = np.array([(span.bounds_s[0], span.bounds_s[-1]) for span in spans])
+    # Of three strides, a fault in the middle one would pass for the other foot.
+    if len(spans) == 3 and np.median(np.diff(bounds)) > _LONGEST_USUAL_STEP_S:
+        return
     times = np.linspace(bounds[:, 0], bounds[:, 1], 25, axis=1)
     levels = (trial.smooth[row] for row in members.rows)
     shapes = np.hstack([np.interp(times, trial.times_s, x / (x.mean() or 1)) for x in levels])
     shapes -= shapes.mean(axis=1, keepdims=True)
     shapes /= np.maximum(np.linalg.norm(shapes, axis=1, keepdims=True), 1e-12)
-    next_to, two_apart = (np.median((shapes[n:] * shapes[:-n]).sum(axis=1)) for n in (1, 2))
-    if two_apart - next_to > _ALTERNATION:
+    next_to, two_apart = ((shapes[n:] * shapes[:-n]).sum(axis=1) for n in (1, 2))
+    if np.median(two_apart) - quantiles(next_to, 0.75)[0] > _ALTERNATION:
         raise InputError(
             "events_without_side",
             "The cycles between these foot strikes are alike only every other time, so the events "
