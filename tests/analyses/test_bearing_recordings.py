@@ -72,6 +72,12 @@ def test_one_second_of_a_race_fault_is_not_called_the_cage(cases):
     assert cases["cwru_234"].first(1).diagnose().verdict.type in ("outer", None)
 
 
+@pytest.mark.parametrize("name", ["hitsq_Normal_600", "hitsq_Normal_900", "hitsq_Normal_1200"])
+@pytest.mark.parametrize("bpfo", [4.02, 6.07])
+def test_a_healthy_rigs_drive_is_no_fault_of_a_bearing_with_its_order(cases, name, bpfo):
+    assert cases[name].diagnose(orders={"bpfo": bpfo, "bpfi": bpfo + 2}).verdict.grade != "fault"
+
+
 def test_rpm_given_as_hz_is_an_error(faulty):
     with pytest.raises(InputError, match="shaft_rpm"):
         faulty.misstated(60).diagnose()

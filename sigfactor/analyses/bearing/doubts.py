@@ -11,6 +11,8 @@ from sigfactor.analyses.bearing.speed import CONFIRMS, Shaft
 
 _MOTOR_SLIP = 0.04
 _DRIVE_SUPPORT = 5.0
+# At a light load its lines merge with the shaft's, of which a few would be no proof.
+_MERGED_SUPPORT = 8.0
 
 
 def unless_drive(found: Comb, shaft: Shaft) -> Comb:
@@ -26,8 +28,10 @@ def unless_drive(found: Comb, shaft: Shaft) -> Comb:
         poles = 2 * round(order / 2)
         # Below 1 where it was the field's lines that gave the shaft's speed.
         if poles and 1 - SLIP <= order / poles <= 1 + _MOTOR_SLIP:
-            rates = found.hz / multiple * np.linspace(0.999, 1.001, 9)
-            if evidence.support(rates).max() >= _DRIVE_SUPPORT:
+            field_hz = found.hz / multiple
+            apart = evidence.support(field_hz * np.linspace(0.999, 1.001, 9)).max()
+            merged = shaft.evidence.support(field_hz * np.linspace(0.99, 1.001, 45)).max()
+            if apart >= _DRIVE_SUPPORT or merged >= _MERGED_SUPPORT:
                 return replace(found, doubt="fault_or_drive")
     return found
 
