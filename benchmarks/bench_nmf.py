@@ -19,8 +19,9 @@ from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
 from sigfactor.simulate.matrices import dense_product, sparse_product
 from sigfactor.solvers.nmf.field import Field
-from sigfactor.solvers.nmf.layout import HALS, from_strips
+from sigfactor.solvers.nmf.layout import HALS
 from sigfactor.solvers.nmf.matrix import pack, survey
+from sigfactor.solvers.strips import from_strips
 from sigfactor.threads import core_count, limit_threads
 
 RANKS = range(1, 9)

@@ -86,6 +86,8 @@ def _add(item: Input, gathered: Gathered) -> tuple[Mapping[str, Any] | None, Seq
     if item.role == "events":
         events, warnings = read_events(source, item.options, item.name)
         events = events_in_window(events, gathered.data_options)
+        own = gathered.recordings[-1].events
+        gathered.companions[-1] = replace(gathered.companions[-1], replaced_events=own)
         gathered.recordings[-1] = replace(gathered.recordings[-1], events=events)
         return {"events": len(events)}, warnings
     if item.role == "sidecar":

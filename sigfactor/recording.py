@@ -130,6 +130,7 @@ class Recording:
     warnings: tuple[Notice, ...] = ()
     skipped: tuple[str, ...] = ()  # the parts of the file that are not samples, for people
     grid: Grid | None = None  # only an image has one; its stream is (voxels, volumes)
+    edf_identity: bytes | None = None  # an EDF header's patient, recording, date and time
 
     def stream(self) -> Stream:
         """The one stream. Mixed rates are never merged unasked."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from sigfactor.analyses.base import Result, Spec
 from sigfactor.errors import Notice
-from sigfactor.recording import Recording
+from sigfactor.recording import Event, Recording
 from sigfactor.reports.exports import File, Table, write_csv, write_npz
 from sigfactor.reports.formats import FACTORS, MEDIA_TYPES
 
@@ -55,6 +55,7 @@ class Companions:
 
     confounds: Recording | None = None
     sidecar: Mapping[str, Any] | None = None
+    replaced_events: Sequence[Event] = ()  # its own, where an events file took their place
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ NumPy reads the records, since edfio holds every channel of a BDF and does not p
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -82,7 +82,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
         layout = _Layout(path, len(head), record_bytes, present, word)
         signals = [*map(_Signal, headers, starts, counts)]
         notices = cut_short(declared, present, "records")
-        return _recording(layout, signals, edf.data_record_duration, options, notices)
+        recording = _recording(layout, signals, edf.data_record_duration, options, notices)
+        return replace(recording, edf_identity=head[8:184])
 
 
 def _tidied(head: bytes) -> bytes:

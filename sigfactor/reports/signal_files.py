@@ -96,7 +96,11 @@ def _write_edf(recording: Recording, is_bdf: bool, file: IO[bytes]) -> None:
             )
     notes = [edfio.EdfAnnotation(*note) for note in _notes(recording, records * record_s)]
     kind: Any = edfio.Bdf if is_bdf else edfio.Edf
-    file.write(kind(signals, data_record_duration=record_s, annotations=notes or None).to_bytes())
+    content = kind(signals, data_record_duration=record_s, annotations=notes or None).to_bytes()
+    # A cut-out stretch no longer starts at the header's time.
+    identity = b"" if recording.streams[0].start_s else recording.edf_identity or b""
+    file.write(content[:8] + identity)
+    file.write(memoryview(content)[8 + len(identity) :])
 
 
 def _records(streams: Sequence[Stream]) -> tuple[float, int]:
@@ -125,7 +129,7 @@ def _signal(channel: Channel, values: np.ndarray, rate_hz: float, is_bdf: bool) 
     kind: Any = edfio.BdfSignal if is_bdf else edfio.EdfSignal
     label, unit = _ascii(channel.name, 16), _ascii(channel.unit or "", _FIELD)
     peak = float(np.abs(values).max())
-    if channel.kind == "trigger" and peak < 2 ** (23 if is_bdf else 15):
+    if (channel.kind == "trigger" or not unit) and peak < 2 ** (23 if is_bdf else 15):
         codes = np.rint(values).astype(np.int32 if is_bdf else np.int16)
         if np.allclose(codes, values, rtol=0, atol=1e-6):
             return kind.from_digital(codes, rate_hz, label=label)

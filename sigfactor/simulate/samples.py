@@ -13,7 +13,7 @@ from sigfactor.simulate.emg import both_legs, walking_emg
 from sigfactor.simulate.fmri import Scan, task_scan
 from sigfactor.simulate.matrices import sparse_product
 from sigfactor.simulate.mixtures import blinking_eeg
-from sigfactor.simulate.shifts import delayed_muscles
+from sigfactor.simulate.shifts import delayed_muscles, jittered_trials
 from sigfactor.simulate.vibration import Machine
 
 CONTROLS = [f"control-{number}" for number in range(1, 7)]
@@ -33,8 +33,11 @@ def write_all(folder: Path) -> None:
     for person, name in enumerate(CONTROLS, 1):
         _write_visit(folder, name, person, merged=())
     _write_visit(folder, "patient", len(CONTROLS) + 1, merged=(0, 1))
+    _write_visit(folder, "patient-earlier", len(CONTROLS) + 1, merged=(0, 1, 2))
     np.save(folder / "matrix.npy", sparse_product(12, 2000, 4, noise=0.03).V)
     np.save(folder / "delayed.npy", delayed_muscles().trials[0])
+    for number, trial in enumerate(jittered_trials(trials=6).trials, 1):
+        np.save(folder / f"reach-{number}.npy", trial)
     _write(folder / "impulses.wav", _vibration(impulses.impulse_train(), impulses.RATE_HZ))
     healthy, worn = Machine(seed=1), Machine(seed=2)
     _write(folder / "healthy.wav", _vibration(healthy.healthy(), healthy.rate_hz))

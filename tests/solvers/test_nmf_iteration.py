@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from sigfactor.simulate.matrices import dense_product, sparse_product
 from sigfactor.solvers.nmf.field import Field
-from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, STATE, STRIP, from_strips
+from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, STATE
 from sigfactor.solvers.nmf.loop import pass_over
 from sigfactor.solvers.nmf.matrix import pack, survey
 from sigfactor.solvers.nmf.samples import ladder
+from sigfactor.solvers.strips import STRIP, from_strips
 
 SWEEPS = 2
 ALONE = np.array([0])

@@ -26,6 +26,9 @@ def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
     recording = inputs.recordings[0]
     if recording.grid:
         raise InputError("not_a_signal", "The file is an image. Use the analysis fmri.")
+    if own := [event for files in inputs.companions for event in files.replaced_events]:
+        events = sorted({*own, *recording.events}, key=lambda event: (event.time_s, event.label))
+        recording = replace(recording, events=tuple(events))
     if inputs.references:
         selection, training, model = _apply(recording, spec, inputs.references[0])
     else:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sigfactor.solvers.beta.compiled.passes import MISSING
-from sigfactor.solvers.nmf.layout import STRIP, aligned_zeros, from_strips
+from sigfactor.solvers.strips import STRIP, aligned_zeros, from_strips
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,10 +7,10 @@ from sigfactor.solvers.beta.compiled.passes import FLOOR, MISSING
 from sigfactor.solvers.beta.descent import Descent
 from sigfactor.solvers.beta.fused import FusedEngine
 from sigfactor.solvers.nmf.fit import Settings
-from sigfactor.solvers.nmf.layout import STRIP, aligned_zeros
 from sigfactor.solvers.nmf.matrix import Matrix
 from sigfactor.solvers.nmf.result import Fit, measure
 from sigfactor.solvers.nmf.starts import nndsvd, one_more, scattered
+from sigfactor.solvers.strips import STRIP, aligned_zeros
 
 BETAS = {"is": 0, "kl": 1}
 

@@ -12,8 +12,8 @@ from sigfactor.solvers.beta.compiled.passes import (
     add_divergences,
     update_strips,
 )
-from sigfactor.solvers.nmf.lanes import PARTIALS
-from sigfactor.solvers.nmf.layout import STRIP, aligned_zeros
+from sigfactor.solvers.lanes import PARTIALS
+from sigfactor.solvers.strips import STRIP, aligned_zeros
 from sigfactor.threads import parallel_map, thread_count
 
 _THREAD_WORK = 2_000_000  # entries times rank that repay handing work to another thread

@@ -9,7 +9,8 @@ from sigfactor.jit import kernel
 from sigfactor.solvers.ica.newton import Iterate
 from sigfactor.solvers.ica.objectives import Slope
 from sigfactor.solvers.ica.passes import Contrast, Moments, White
-from sigfactor.solvers.nmf.lanes import routine
+from sigfactor.solvers.lanes import routine
+from sigfactor.solvers.vectors import add_scaled, dot
 
 Objective = Callable[[np.ndarray, Moments], Slope]
 
@@ -54,20 +55,6 @@ def lbfgs_steps(
 
 
 @routine
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    product = 0.0
-    for i in range(len(a)):
-        product += a[i] * b[i]
-    return product
-
-
-@routine
-def _add(out: np.ndarray, weight: float, x: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] += weight * x[i]
-
-
-@routine
 def _precondition(own: np.ndarray, mirrored: np.ndarray, q: np.ndarray, out: np.ndarray) -> None:
     k = len(own)
     for i in range(k):
@@ -97,21 +84,21 @@ def _direction(
             q[i * k + j] = gradient[i, j]
     for age in range(stored - 1, oldest - 1, -1):
         m = age % _MEMORY
-        curvatures[m] = _dot(moves[m], changes[m])
-        weights[m] = _dot(moves[m], q) / curvatures[m]
-        _add(q, -weights[m], changes[m])
+        curvatures[m] = dot(moves[m], changes[m])
+        weights[m] = dot(moves[m], q) / curvatures[m]
+        add_scaled(q, -weights[m], changes[m])
     # Real sources are not quite independent, so the last step rescales the approximate Hessian.
     scale = 1.0
     if stored:
         m = (stored - 1) % _MEMORY
         _precondition(own, mirrored, changes[m], r)
-        scale = curvatures[m] / _dot(changes[m], r)
+        scale = curvatures[m] / dot(changes[m], r)
     for i in range(k * k):
         q[i] *= scale
     _precondition(own, mirrored, q, r)
     for age in range(oldest, stored):
         m = age % _MEMORY
-        _add(r, weights[m] - _dot(changes[m], r) / curvatures[m], moves[m])
+        add_scaled(r, weights[m] - dot(changes[m], r) / curvatures[m], moves[m])
     longest = _LONGEST_STEP
     for i in range(k * k):
         longest = max(longest, abs(r[i]))

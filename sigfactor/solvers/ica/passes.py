@@ -7,8 +7,8 @@ import numpy as np
 from numba import float32
 
 from sigfactor.jit import kernel
-from sigfactor.solvers.nmf.lanes import load, routine, store, total, zeros
-from sigfactor.solvers.nmf.layout import aligned_zeros
+from sigfactor.solvers.lanes import load, routine, store, total, zeros
+from sigfactor.solvers.strips import aligned_zeros
 from sigfactor.threads import parallel_map, thread_count
 
 Contrast = Literal["tanh", "cube", "gauss"]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from sigfactor.solvers.nmf.iteration import FIRST, LATEST, VERSIONS, WORKING
-from sigfactor.solvers.nmf.layout import ALS, GROUP, NOISE, STATE, STRIP, TINY, aligned_zeros
+from sigfactor.solvers.nmf.layout import ALS, GROUP, NOISE, STATE, TINY
 from sigfactor.solvers.nmf.loop import after_pass, iterate_starts, pass_over
 from sigfactor.solvers.nmf.matrix import Strips
+from sigfactor.solvers.strips import STRIP, aligned_zeros
 from sigfactor.threads import parallel_map, thread_count
 
 _ROWS_PER_SWEEP = 3

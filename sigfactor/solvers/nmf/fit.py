@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 
 from sigfactor.solvers.nmf.field import Field
-from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, NOISE, TINY, from_strips
+from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, NOISE, TINY
 from sigfactor.solvers.nmf.matrix import Matrix, Strips
 from sigfactor.solvers.nmf.result import Fit, measure
 from sigfactor.solvers.nmf.samples import ladder
 from sigfactor.solvers.nmf.starts import nndsvd, one_more, scattered
+from sigfactor.solvers.strips import from_strips
 
 _ALGORITHMS = {"hals": HALS, "mult": MULT, "als": ALS}
 _FIRST_ROUND = {HALS: 10, MULT: 30, ALS: 10}  # iterations; `mult` is slow to show its promise

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sigfactor.solvers.nmf.lanes import at_least, load, routine, store, total, zeros
+from sigfactor.solvers.lanes import at_least, load, routine, store, total, zeros
 from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, MULT, NOISE, TINY, WINDOW
 
 # The versions of W that a start keeps.

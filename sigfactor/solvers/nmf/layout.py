@@ -4,12 +4,9 @@ V and H are float32 strips, (strips, rows, STRIP), padded with zero columns, whi
 W is float64 and transposed, (rank, channels), padded with zero channels to a multiple of GROUP.
 """
 
-import math
-
 import numba
 import numpy as np
 
-STRIP = 64  # samples: one row of a strip fills half the vector registers of an AVX2 core
 GROUP = 16
 TINY = 1e-15  # less than this counts as zero, and the product of two is still a normal float32
 NOISE = 1e-7  # of the loss, from float32
@@ -38,16 +35,3 @@ STATE = np.dtype(
     align=True,
 )
 State = numba.from_dtype(STATE)
-
-_CACHE_LINE = 64
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> np.ndarray:
-    """NumPy aligns to 16 bytes, where every other vector load would straddle two cache lines."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
-
-
-def from_strips(strips: np.ndarray, samples: int) -> np.ndarray:
-    return strips.transpose(1, 0, 2).reshape(strips.shape[1], -1)[:, :samples]

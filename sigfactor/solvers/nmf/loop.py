@@ -6,10 +6,11 @@ import numpy as np
 from numba import boolean, float32, float64, int64, uint32, void
 
 from sigfactor.jit import kernel
+from sigfactor.solvers.lanes import PARTIALS
 from sigfactor.solvers.nmf.iteration import finish_iteration, prepare_pass
-from sigfactor.solvers.nmf.lanes import PARTIALS
-from sigfactor.solvers.nmf.layout import STRIP, State
+from sigfactor.solvers.nmf.layout import State
 from sigfactor.solvers.nmf.passes import update_activations
+from sigfactor.solvers.strips import STRIP
 
 _DATA = float32[:, :, ::1], boolean[::1], float64[::1]  # V, holes and means
 

@@ -6,7 +6,8 @@ import numpy as np
 from numba import boolean, float32, float64, int64, types, void
 
 from sigfactor.jit import kernel
-from sigfactor.solvers.nmf.layout import STRIP, TINY, aligned_zeros, from_strips
+from sigfactor.solvers.nmf.layout import TINY
+from sigfactor.solvers.strips import STRIP, aligned_zeros, from_strips
 
 _SOURCES = [types.Array(kind, 2, "A", readonly=True, aligned=False) for kind in (float32, float64)]
 _BLOCK_ENTRIES = 2**18  # held in float64 at once

@@ -10,7 +10,7 @@ import numpy as np
 from numba import boolean, float32, float64, void
 
 from sigfactor.jit import kernel
-from sigfactor.solvers.nmf.lanes import (
+from sigfactor.solvers.lanes import (
     PARTIALS,
     add_dot,
     at_least,
@@ -23,7 +23,8 @@ from sigfactor.solvers.nmf.lanes import (
     total,
     zeros,
 )
-from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, STRIP, TINY
+from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, TINY
+from sigfactor.solvers.strips import STRIP
 
 _FIRST_SWEEPS = 3  # more than usual, to mend the clipped least-squares H that a fit begins with
 _FIRST_FILLS = 12  # bring its holes in line with W, before they can pull W astray

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigfactor.solvers.nmf.layout import STRIP, from_strips
 from sigfactor.solvers.nmf.matrix import Matrix
 from sigfactor.solvers.nmf.passes import add_squared_errors
+from sigfactor.solvers.strips import STRIP, from_strips
 
 _CONSTANT = 1e-12  # of the energy: a matrix that varies less has no variance to explain
 _FLOAT32_SCALES = (1e-20, 1e30)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from sigfactor.solvers.nmf.layout import STRIP, TINY, aligned_zeros, from_strips
+from sigfactor.solvers.nmf.layout import TINY
 from sigfactor.solvers.nmf.matrix import Matrix, Strips
+from sigfactor.solvers.strips import STRIP, aligned_zeros, from_strips
 
 _SMALLEST = 256
 _COLUMNS_PER_ROW = 8

@@ -8,7 +8,7 @@ import numpy as np
 from numba import boolean, float64, void
 
 from sigfactor.jit import kernel
-from sigfactor.solvers.nmf.lanes import routine
+from sigfactor.solvers.lanes import routine
 
 _FLAT = 1e-13  # of the largest target: a gradient below this is rounding
 _DEPENDENT = 1e-13  # the squared sine under which a column lies in the span of the others

@@ -9,7 +9,8 @@ import numpy as np
 from numba import boolean, float64, int64, types
 
 from sigfactor.jit import kernel
-from sigfactor.solvers.nmf.lanes import routine
+from sigfactor.solvers.lanes import routine
+from sigfactor.solvers.vectors import add_scaled, dot
 
 # What a descent may change: H alone; A and B too; the shifts too. LOOSE also frees shifts that
 # are stuck, and is the one kind that can raise the objective.
@@ -19,20 +20,6 @@ _SCANS = 2  # the first sweeps search the whole window; later ones, near the pre
 _EDGE_PULL = 0.02  # the share of a synergy's weight below which its edge holds its level
 _LEAST_OTHERS = 0.1  # of a synergy's weight, that a row must have beside it to be realigned
 _TINY = 1e-200
-
-
-@routine
-def _dot(x: np.ndarray, y: np.ndarray) -> float:
-    total = 0.0
-    for t in range(len(x)):
-        total += x[t] * y[t]
-    return total
-
-
-@routine
-def _add(x: np.ndarray, factor: float, y: np.ndarray) -> None:
-    for t in range(len(x)):
-        x[t] += factor * y[t]
 
 
 @routine
@@ -46,7 +33,7 @@ def _cross(y: np.ndarray, h: np.ndarray, lag: int, windows: np.ndarray) -> float
     total = 0.0
     for w in range(len(windows)):
         start, stop = windows[w, 0], windows[w, 1]
-        total += _dot(y[start:stop], h[start - lag : stop - lag])
+        total += dot(y[start:stop], h[start - lag : stop - lag])
     return total
 
 
@@ -66,7 +53,7 @@ def _add_part(
             if factor:
                 for w in range(len(windows)):
                     start, stop = windows[w, 0], windows[w, 1]
-                    _add(R[i, j, start:stop], factor, h[start - tau[i] : stop - tau[i]])
+                    add_scaled(R[i, j, start:stop], factor, h[start - tau[i] : stop - tau[i]])
 
 
 @routine
@@ -75,7 +62,7 @@ def _lag_energies(h: np.ndarray, windows: np.ndarray, bound: int, energies: np.n
     _fill(energies, 0.0)
     for w in range(len(windows)):
         start, stop = windows[w, 0] + bound, windows[w, 1] + bound
-        energy = _dot(h[start:stop], h[start:stop])
+        energy = dot(h[start:stop], h[start:stop])
         floor = 1e-9 * energy + _TINY  # keeps cancellation from passing for a perfect match
         energies[0] += energy + _TINY
         for step in range(1, len(energies)):
@@ -192,7 +179,7 @@ def _fit_template(
         start, stop = windows[w, 0], windows[w, 1]
         for i in range(len(a)):
             if a[i]:
-                _add(h[start - tau[i] : stop - tau[i]], a[i], Y[i, start:stop])
+                add_scaled(h[start - tau[i] : stop - tau[i]], a[i], Y[i, start:stop])
         inner = h[start + bound : stop - bound]
         for s in range(len(inner)):
             inner[s] = max(inner[s], 0.0)
@@ -215,7 +202,7 @@ def _fit_template(
 
 @routine
 def _normalise(x: np.ndarray) -> float:
-    length = np.sqrt(_dot(x, x))
+    length = np.sqrt(dot(x, x))
     for i in range(len(x)):
         x[i] = x[i] / length if length > 1e-100 else 0.0
     return float(length) if length > 1e-100 else 0.0
@@ -253,7 +240,7 @@ def _project(R: np.ndarray, b: np.ndarray, Y: np.ndarray) -> None:
         _fill(Y[i], 0.0)
         for j in range(len(b)):
             if b[j]:
-                _add(Y[i], b[j], R[i, j])
+                add_scaled(Y[i], b[j], R[i, j])
 
 
 @routine
@@ -314,7 +301,7 @@ def descend(
 
     sweep, scanned = 0, False
     while True:
-        error, squares = _dot(flat, flat), 0
+        error, squares = dot(flat, flat), 0
         for lag in tau.flat:
             squares += lag * lag
         history[sweep] = error + penalty * squares
@@ -344,7 +331,7 @@ def descend(
             if length:
                 offset = _centre(a, lags, bound, step) if reach else 0
                 _fill(old, 0.0)
-                _add(old, 1.0, h)
+                add_scaled(old, 1.0, h)
                 _fit_template(Y, windows, a, lags, bound, old, offset, length, h)
                 if mixed > 1 and freedom != TEMPLATES:
                     _fit_mix(R, windows, a, b, h, lags, energies)

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from sigfactor.solvers.nmf.lanes import routine
+from sigfactor.solvers.lanes import routine
 
 _LN_2 = math.log(2)
 _ROOT_HALF_BITS = 0x3F3504F3

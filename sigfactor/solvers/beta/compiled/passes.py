@@ -12,7 +12,7 @@ from numba import boolean, float32, float64, int64, types, void
 
 from sigfactor.jit import kernel
 from sigfactor.solvers.beta.compiled.maths import log, sqrt
-from sigfactor.solvers.nmf.lanes import (
+from sigfactor.solvers.lanes import (
     PARTIALS,
     add_dot,
     at_least,
@@ -23,7 +23,7 @@ from sigfactor.solvers.nmf.lanes import (
     total,
     zeros,
 )
-from sigfactor.solvers.nmf.layout import STRIP
+from sigfactor.solvers.strips import STRIP
 
 MISSING = -1.0
 MARGIN = 16  # one cache line
