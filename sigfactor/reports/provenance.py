@@ -31,7 +31,7 @@ def _settings(values: Mapping[str, Any], prefix: str) -> Iterator[str]:
 
 def describe_input(index: int, item: Mapping[str, Any]) -> str:
     """`item` is one of a job's `inputs`, as the API shows them."""
-    name = f"job {item['job']}" if item.get("job") else item.get("name") or "unnamed"
+    name = item.get("job") or item.get("name") or "unnamed"
     read = item.get("read") or {}
     # The API lists the reading options beside the rest.
     options = item.get("options") or {k: v for k, v in item.items() if k not in _NOT_OPTIONS}

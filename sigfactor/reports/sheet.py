@@ -17,7 +17,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from sigfactor.reports.style import SMALL
-from sigfactor.reports.words import short
+from sigfactor.reports.words import LETTERS, short
 
 WIDTH = 7.2
 TALLEST = 8.6  # leaves room on a page for the heading and the caption
@@ -26,10 +26,10 @@ Style = dict[str, Any]
 Key = tuple[str, Style]  # a legend's text, and how its mark is drawn
 
 
-def room_for(names: Iterable[str]) -> float:
-    """The margin that these names need."""
+def room_for(names: Iterable[str], most: int = LETTERS) -> float:
+    """The margin that these names need, cut to at most so many letters."""
     font, ruler = FontProperties(size=SMALL), text_to_path.get_text_width_height_descent
-    return 0.2 + max((ruler(short(name), font, False)[0] for name in names), default=0) / 72
+    return 0.2 + max((ruler(short(name, most), font, False)[0] for name in names), default=0) / 72
 
 
 def panels(

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 MISSING = "–"
+LETTERS = 24  # of a name in a figure
 
 # Control codes, the marks that reverse text, and what XML or UTF-8 cannot hold.
 _UNPRINTABLE = re.compile(
@@ -22,7 +23,7 @@ def text_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
 
 
-def short(name: object, most: int = 24) -> str:
+def short(name: object, most: int = LETTERS) -> str:
     """A name that fits a margin. It keeps both ends, since names often differ only in one."""
     text = printable(str(name))
     if text_width(text) <= most:

@@ -50,7 +50,8 @@ def _trend(trend: Trend, unit: str | None) -> Figure:
         for name, level in (("suspect", SUSPECT), ("fault", FAULT)) if field == "score" else ():
             ax.axhline(level, **_LIMIT)
             beside(ax, level, name, right=True, va="bottom" if name == "fault" else "top")
-        ax.set(ylabel=label, ylim=(0, 1.15 * span(y, 0, FAULT * (field == "score"))[1]))
+        low, high = span(y, 0, FAULT * (field == "score"))
+        ax.set(ylabel=label, ylim=(1.15 * low, 1.15 * high))
         if ax is not axes[-1]:
             ax.set_xticks([])
     if dated:

@@ -82,7 +82,8 @@ def methods(spec: FmriSpec, result: FmriResult) -> str:
         result.task
         and "Each condition was convolved with SPM's canonical response and correlated with every "
         "time course over a range of lags. p is the share of shuffled designs that some component "
-        "matched as well at some lag. A component follows the task if r > 0.6 and p < 0.05.",
+        "matched as well at some lag. A component follows the task if p < 0.01, or if "
+        "p < 0.05 and r > 0.6.",
     )
 
 

@@ -149,13 +149,21 @@ def _cleaning(arrays: Arrays) -> Figure:
     ranges = [ranges[row] for row in rows]
     notes = range_notes(ranges, arrays["units"][rows].tolist())
     height = lane_height(len(rows), 0.45)
-    figure, (ax,) = panels([height], left=room_for(names), right=room_for(notes))
-    lanes = Lanes(ax, ranges, span(times))
+    figure, (whole, close) = panels(
+        [height], (1, 1), left=room_for(names), right=room_for(notes), top=0.5, across=0.2
+    )
+    lanes = Lanes(whole, ranges, span(times))
     for lane, row in enumerate(rows):
         lanes.band(lane, times, *before[row], color=ORANGE)
         lanes.band(lane, times, *after[row], color=BLUE)
     lanes.name(names)
+    times, pairs = arrays["close_up_time"], arrays["close_up"][:, rows]
+    lanes = Lanes(close, ranges, span(times), detail=0.5)
+    for lane, (one, other) in enumerate(zip(*pairs, strict=True)):
+        lanes.line(lane, times, one, color=ORANGE)
+        lanes.line(lane, times, other, color=BLUE)
     lanes.notes(notes)
-    ax.set_xlabel(_labels(arrays)[0])
+    whole.set(title="The whole recording", xlabel=_labels(arrays)[0])
+    close.set(title="Where most was removed", xlabel=_labels(arrays)[0])
     legend(figure, [("Before", {"facecolor": ORANGE}), ("After", {"facecolor": BLUE})])
     return figure

@@ -10,7 +10,7 @@ from sigfactor.analyses.ica.channels import Selection, check_units, select, sele
 from sigfactor.analyses.ica.model import Unmixing, channel_weights, earlier_unmixing, fit_unmixing
 from sigfactor.analyses.ica.separate import convergence_notices
 from sigfactor.analyses.ica.spec import IcaResult, IcaSpec, Source
-from sigfactor.analyses.ica.traces import extremes, source_traces
+from sigfactor.analyses.ica.traces import cleaning_traces, source_traces
 from sigfactor.analyses.ica.training import Training, prepare, usual_highpass_hz
 from sigfactor.analyses.outcome import Earlier, Inputs, Outcome, Progress
 from sigfactor.errors import InputError, Notice, listing
@@ -61,8 +61,7 @@ def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
         arrays |= {
             "cleaned": cleaned.data,
             "cleaned_channels": np.array(cleaned.names, np.str_),
-            "before_trace": extremes((stream.data[row] for row in rows), stream.samples),
-            "after_trace": extremes((cleaned.data[row] for row in rows), stream.samples),
+            **cleaning_traces(stream, cleaned, rows),
         }
     return Outcome(result, arrays, _tables(result, selection, mixing), warnings, files)
 

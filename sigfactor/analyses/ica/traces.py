@@ -7,9 +7,11 @@ import numpy as np
 from sigfactor.dsp.runs import blocks_of
 from sigfactor.dsp.spectra import periodograms
 from sigfactor.recording import Stream
+from sigfactor.reports.clock import clock_of, times_of
 
 _BINS = 1000
 _EXCERPT = 2500
+_CLOSE_UP = 1000
 _SEGMENT = 1024
 _SEGMENTS = 16
 
@@ -32,6 +34,24 @@ def source_traces(
         "source_excerpt": sources[:, :_EXCERPT].astype(np.float32),
         "spectrum_frequency": spectra[0].hertz,
         "source_spectrum": np.array([s.power.mean(axis=0) for s in spectra], np.float32),
+    }
+
+
+def cleaning_traces(before: Stream, after: Stream, rows: list[int]) -> dict[str, np.ndarray]:
+    """The channels in full, and close up where their extremes changed most."""
+    streams, length = (before, after), before.samples
+    old, new = (extremes((stream.data[row] for row in rows), length) for stream in streams)
+    changes = np.nansum(np.abs(old - new), axis=(0, 1))
+    start, stop = np.append(_bin_starts(length), length)[changes.argmax() :][:2]
+    step = before.data[rows, start:stop] - after.data[rows, start:stop]
+    middle = start + np.nansum(np.abs(step), axis=0).argmax()
+    first = max(min(middle - _CLOSE_UP // 2, length - _CLOSE_UP), 0)
+    samples = np.arange(first, min(first + _CLOSE_UP, length))
+    return {
+        "before_trace": old,
+        "after_trace": new,
+        "close_up_time": times_of(samples, clock_of(before)) if before.rate_hz else samples,
+        "close_up": np.array([stream.data[rows, first : first + _CLOSE_UP] for stream in streams]),
     }
 
 

@@ -15,6 +15,7 @@ from sigfactor.analyses.inspect.spec import (
     InspectResult,
     InspectSpec,
 )
+from sigfactor.analyses.inspect.traces import traces_of
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
 from sigfactor.recording import Grid, Stream
 from sigfactor.reports.exports import Table
@@ -62,7 +63,7 @@ def run(inputs: Inputs, spec: InspectSpec, progress: Progress) -> Outcome:
             ["time_s", "label", "side", "duration_s"],
             [[e.time_s, e.label, e.side, e.duration_s] for e in events],
         )
-    return Outcome(result, tables=tables)
+    return Outcome(result, {} if grid else {"traces": traces_of(streams)}, tables)
 
 
 def _image(grid: Grid, data: np.ndarray) -> ImageFacts:
