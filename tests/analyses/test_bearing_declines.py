@@ -142,11 +142,79 @@ def test_a_rate_below_the_ringing_gives_no_all_clear(down):
     assert finding(diagnose(Machine(rate_hz=25_600 / down), x)) == ("inconclusive", "rate_too_low")
 
 
-def test_a_low_passed_signal_at_a_high_rate_gives_no_all_clear():
+@pytest.mark.parametrize("cutoff_hz", [300, 1000])
+@pytest.mark.parametrize("hiss", [0, 0.002])
+def test_a_low_passed_signal_at_a_high_rate_gives_no_all_clear(cutoff_hz, hiss):
     machine = Machine()
-    lowpass = signal.butter(8, 1000, fs=machine.rate_hz, output="sos")
-    x = signal.sosfilt(lowpass, machine.healthy())
+    lowpass = signal.butter(8, cutoff_hz, fs=machine.rate_hz, output="sos")
+    x = signal.sosfilt(lowpass, machine.healthy()) + machine.noise(hiss)
     assert finding(diagnose(machine, x)) == ("inconclusive", "rate_too_low")
+
+
+def test_a_fast_bearing_needs_more_bandwidth_for_an_all_clear():
+    slow, fast = Machine(0.5, 12_800, 166), Machine(0.5, 25_600, 166)
+    assert finding(diagnose(slow, slow.healthy())) == ("inconclusive", "rate_too_low")
+    assert finding(diagnose(fast, fast.healthy())) == ("none", None)
+
+
+def test_heavy_clipping_gives_no_all_clear():
+    machine = Machine()
+    assert finding(diagnose(machine, machine.healthy().clip(-0.8, 0.8))) == (
+        "inconclusive",
+        "overloaded",
+    )
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge"])
+@pytest.mark.parametrize(("seconds", "grade"), [(0.2, "inconclusive"), (1, "none")])
+def test_padding_counts_neither_as_revolutions_nor_in_the_levels(mode, seconds, grade):
+    machine = Machine(seconds)
+    x = machine.healthy()
+    done = run(machine, np.pad(x, (12_800, 40_000), mode))
+    result = done.outcome.result
+    assert (result.verdict.grade, codes(done)) == (grade, ["longest_stretch_used"])
+    assert result.levels.rms == pytest.approx(x.std(), rel=0.01)
+    assert result.analysed_s[0] == pytest.approx(0.5, abs=1e-3)
+
+
+def test_a_sensor_that_has_come_off_gets_no_all_clear_from_its_neighbour():
+    machine = Machine()
+    result = diagnose(machine, {"on": machine.healthy(), "off": machine.noise()})
+    assert [channel.verdict.grade for channel in result.channels] == ["none", "inconclusive"]
+
+
+@pytest.mark.parametrize("order", [3.5848, 0.3983])
+def test_knocks_at_twice_a_fault_rate_are_unexplained(order):
+    machine = Machine(seed=1)
+    result = diagnose(machine, machine.healthy() + machine.knocks(2 * order, size=10))
+    assert finding(result) == ("suspect", "unexplained_repetition")
+
+
+@pytest.mark.parametrize("hum", [0, 3])
+@pytest.mark.parametrize(("shaft_hz", "mains_hz"), [(49.4, 50), (59.3, 60)])
+def test_a_two_pole_motor_is_not_taken_for_the_mains(shaft_hz, mains_hz, hum):
+    machine = Machine(shaft_hz=shaft_hz)
+    x = machine.noise() + sum(machine.tone(k, 0.5 / k) for k in (1, 2, 3, 4))
+    x += sum(machine.tone(k * mains_hz / shaft_hz, hum / k) for k in (1, 2, 3))
+    result = diagnose(machine, x, shaft_hz=1.005 * shaft_hz)
+    assert finding(result) == ("none", None)
+    assert hum or result.shaft_hz == pytest.approx(shaft_hz, rel=0.001)
+
+
+def test_a_third_harmonic_does_not_contradict_a_shaft_that_hum_hides():
+    machine = Machine(shaft_hz=49.4)
+    x = machine.noise() + machine.tone(50 / 49.4, 5) + machine.tone(3) + machine.tone(6, 0.3)
+    result = diagnose(machine, x + machine.fault("outer"), shaft_hz=49)
+    assert finding(result) == ("fault", "outer")
+    assert result.shaft_hz == pytest.approx(49.4, rel=0.002)
+
+
+@pytest.mark.parametrize(("rpm", "unbalance"), [(90, 1), (300, 0)])
+def test_rpm_is_caught_on_a_very_slow_shaft_or_by_its_bearing_alone(rpm, unbalance):
+    machine = Machine(seconds=10, shaft_hz=rpm / 60)
+    x = machine.noise() + unbalance * machine.healthy() + machine.fault("outer", 6)
+    with pytest.raises(InputError, match=f"{rpm} rpm"):
+        diagnose(machine, x, shaft_hz=rpm)
 
 
 @pytest.mark.parametrize(

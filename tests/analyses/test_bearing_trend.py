@@ -66,6 +66,31 @@ def test_only_like_measurements_are_compared(baseline):
     assert (alone.outcome.result.trend.direction, codes(alone)) == (None, ["no_baseline"])
 
 
+@pytest.mark.parametrize(("unit", "size"), [("m/s^2", 9.80665), ("mg", 1000), ("G", 1)])
+def test_a_baseline_in_another_unit_is_converted(unit, size):
+    done = snapshot(5, snapshot(0, gain=size, unit=unit), gain=2, unit="g")
+    assert changes(done)["rms"].change_db == pytest.approx(6.02, abs=0.1)
+    assert changes(done)["velocity_rms_mm_s"].change_db == pytest.approx(6.02, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "rate_hz", "spec"),
+    [(1, 25_600, {"orders": None}), (0.16, 25_600, {}), (2, 3200, {})],
+)
+def test_a_standstill_is_no_baseline_even_without_the_verdict_stopped(seconds, rate_hz, spec):
+    machine = Machine(seconds, rate_hz)
+    standstill = run(machine, machine.noise(0.01), **spec)
+    trend = diagnose(machine, machine.healthy(), standstill, **spec).trend
+    assert (trend.direction, trend.left_out) == (None, {"stopped": 1})
+
+
+def test_a_sensor_that_was_off_spoils_neither_its_own_baseline_nor_the_others():
+    machine = Machine(seconds=1)
+    before = run(machine, {"a": machine.healthy(), "b": machine.noise(0.01)})
+    trend = diagnose(machine, {"a": machine.healthy(), "b": machine.healthy()}, before).trend
+    assert (trend.direction, {change.channel for change in trend.changes}) == ("steady", {"a"})
+
+
 def test_a_fault_never_becomes_the_baseline(baseline):
     damaged = [snapshot(number, fault=1) for number in (3, 4)]
     trend = snapshot(5, baseline[0], *damaged, fault=1).outcome.result.trend

@@ -14,7 +14,13 @@ from sigfactor.analyses.bearing.speed import FEWEST_TO_LOOK, Shaft
 from sigfactor.analyses.bearing.stretch import Stretch
 from sigfactor.analyses.bearing.verdict import evidence_of, judge
 from sigfactor.analyses.bearing.views import Scope, Views
-from sigfactor.analyses.bearing.visibility import STOPPED, is_silent, too_narrow, too_short
+from sigfactor.analyses.bearing.visibility import (
+    STOPPED,
+    is_silent,
+    too_loud,
+    too_narrow,
+    too_short,
+)
 from sigfactor.dsp.vibration.envelopes import Carrier
 
 _FEWEST_SAMPLES = 512
@@ -23,6 +29,7 @@ _FEWEST_SAMPLES = 512
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     verdict: Verdict | None
+    noise_only: bool
     scores: list[PartScore] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     repetitions: list[Repetition] = field(default_factory=list)
@@ -47,28 +54,27 @@ def diagnose(
             findings.append(examine(_look(x, scopes[-1], spec.method), known, ratio, parts, spec))
     _drop_other_shafts_faults(findings)
 
+    repeats = any(f.repetitions or f.faults or f.suspects for f in findings)
+    silent = not repeats and is_silent(carrier, shaft, spec.mains_hz)
     verdict = None
     if targets:
-        limit = known and (
-            too_short(carrier.seconds, known, targets) or too_narrow(carrier, known, targets)
-        )
-        repeats = any(f.repetitions or f.faults or f.suspects for f in findings)
-        if (
-            shaft
-            and shaft.hz
-            and not (limit or repeats)
-            and is_silent(carrier, shaft, spec.mains_hz)
-        ):
+        limit = None
+        if known:
+            limit = too_short(carrier.seconds, known, targets) or too_narrow(
+                carrier, known, targets
+            )
+        if silent and shaft and shaft.hz and not limit:
             fatal = STOPPED
-        verdict = judge(sensor.name, findings, fatal, limit)
+        verdict = judge(sensor.name, findings, fatal, limit or too_loud(sensor.clipped))
     if not findings:
-        return Diagnosis(verdict)
+        return Diagnosis(verdict, silent)
 
     shown = _shown(findings, verdict)
     rates = _other_rates(findings, shown)
     source, main = (*shown, *rates, (findings[0], None))[0]
     return Diagnosis(
         verdict,
+        silent,
         scores=[
             PartScore(bearing=c.target.bearing, type=c.target.type, score=round(c.score, 3))
             for f in findings

@@ -21,13 +21,23 @@ Ring = Literal["inner", "outer"]
 class Orders(Model):
     """Fault rates as multiples of the speed of the bearing's own shaft. Give any of them."""
 
-    bpfo: float | None = Field(None, ge=1, le=100, description="Ball pass, outer race.")
-    bpfi: float | None = Field(None, ge=1, le=100, description="Ball pass, inner race.")
+    bpfo: float | None = Field(
+        None, ge=1, le=100, description="The outer race's ball pass rate, over the shaft's speed."
+    )
+    bpfi: float | None = Field(
+        None, ge=1, le=100, description="The inner race's ball pass rate, over the shaft's speed."
+    )
     bsf: float | None = Field(
-        None, ge=0.5, le=100, description="Ball spin: one turn of the ball, not two."
+        None,
+        ge=0.5,
+        le=100,
+        description="The ball's spin over the shaft's speed: one turn of the ball, not two.",
     )
     ftf: float | None = Field(
-        None, ge=0.2, le=0.8, description="The cage. Above 0.5 if the outer ring turns."
+        None,
+        ge=0.2,
+        le=0.8,
+        description="The cage's speed over the shaft's. Above 0.5 if the outer ring turns.",
     )
 
     @field_validator("bpfo", "bpfi", "bsf", "ftf", mode="wrap")
@@ -52,10 +62,20 @@ class Orders(Model):
 class Geometry(Model):
     """A bearing's dimensions. The two diameters share any one unit."""
 
-    elements: int = Field(ge=3, le=100, description="The balls or rollers in one row.")
-    element_diameter: float = Field(gt=0, le=1e6, description="Of one ball or roller.")
-    pitch_diameter: float = Field(gt=0, le=1e6, description="Of the circle of their centres.")
-    contact_angle_deg: float = Field(0.0, ge=0, le=90, description="0 for a purely radial load.")
+    elements: int = Field(ge=3, le=100, description="The number of balls or rollers in one row.")
+    element_diameter: float = Field(
+        gt=0,
+        le=1e6,
+        description="The diameter of one ball or roller, in the unit of `pitch_diameter`.",
+    )
+    pitch_diameter: float = Field(
+        gt=0,
+        le=1e6,
+        description="The diameter of the circle through the centres of the balls or rollers.",
+    )
+    contact_angle_deg: float = Field(
+        0.0, ge=0, le=90, description="The contact angle in degrees: 0 for a purely radial load."
+    )
     turning_ring: Ring = Field("inner", description="The ring that turns with the shaft.")
 
     @model_validator(mode="after")
@@ -81,12 +101,17 @@ class Geometry(Model):
 class Bearing(Model):
     """One bearing, on the measured shaft or on one geared to it."""
 
-    name: str = Field(min_length=1, max_length=80, description="Names it in the result.")
+    name: str = Field(min_length=1, max_length=80, description="The bearing's name in the result.")
     ratio: float = Field(
-        1.0, ge=0.001, le=1000, description="The speed of its shaft over the stated speed."
+        1.0,
+        ge=0.001,
+        le=1000,
+        description="The speed of this bearing's shaft over the stated speed.",
     )
-    orders: Orders | None = Field(None, description="Its fault orders.")
-    geometry: Geometry | None = Field(None, description="Or its dimensions.")
+    orders: Orders | None = Field(None, description="This bearing's fault orders.")
+    geometry: Geometry | None = Field(
+        None, description="This bearing's dimensions, in place of `orders`."
+    )
 
     @model_validator(mode="after")
     def _is_described_once(self) -> Self:

@@ -15,6 +15,7 @@ Reason = Literal[
     "rate_too_low",
     "speed_contradicted",
     "speed_not_found",
+    "overloaded",
     "weak_evidence",
     "unexplained_repetition",
     "fault_or_mains",
@@ -146,6 +147,9 @@ class ChannelReport(Model):
     verdict: Verdict | None = Field(description="Null without fault orders.")
     levels: Levels = Field(description="Its overall measures.")
     scores: list[PartScore] = Field(description="For each part that could be scored.")
+    noise_only: bool = Field(
+        False, description="Whether it shows no sign of a turning machine. No trend uses it then."
+    )
 
 
 class Change(Model):

@@ -42,7 +42,11 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
         diagnoses.append(found)
         channels.append(
             ChannelReport(
-                name=sensor.name, verdict=found.verdict, levels=levels, scores=found.scores
+                name=sensor.name,
+                verdict=found.verdict,
+                levels=levels,
+                scores=found.scores,
+                noise_only=found.noise_only,
             )
         )
     worst = max(range(len(sensors)), key=lambda i: _gravity(diagnoses[i]))

@@ -70,7 +70,7 @@ class Spectra:
         fine = lines.replaced(known, 1)
         evidence = rivals = fine.smoothed(1.5 * resolution_hz).log1p()
         if hum is not None:
-            fine, humming = fine.replaced(hum, 1), hum.any(axis=1)
+            fine, humming = fine.replaced(hum, 1), np.flatnonzero(hum.any(axis=1))
             evidence = Lines(rivals.values.copy(), rivals.step_hz)
             quiet = fine.take(humming).smoothed(1.5 * resolution_hz).log1p()
             evidence.values[humming] = quiet.values
@@ -155,7 +155,15 @@ class Spectra:
             between = self._typical(found, whole // 2 / whole)
             if between > self._typical(found, 0) - NOISE:
                 return "fault_or_shaft"
-        return "unexplained_repetition" if self.slower_rate(found) else None
+        is_other = self.slower_rate(found) or self._is_half_of_faster(found)
+        return "unexplained_repetition" if is_other else None
+
+    def _is_half_of_faster(self, found: Comb) -> bool:
+        """Whether only the even lines stand, so that the impacts come twice as often."""
+        hertz = found.hz * np.arange(1, HARMONICS + 1)
+        heights = self.witnesses(self.evidence, found.band).at(hertz).mean(axis=0)
+        odd, even = heights[::2], heights[1::2]
+        return bool(even.min() >= 2 * FAULT and np.median(odd) < even.min() / 3)
 
     def _typical(self, found: Comb, shift: float) -> float:
         """The median unmasked line of the comb, moved each way by this share of its spacing."""
@@ -205,7 +213,7 @@ def harmonics_of(lines: Lines, hz: float, spread: float = 0.0) -> np.ndarray:
     """True at the harmonics of a rate that may wander by `spread`."""
     hertz = lines.hertz
     width = 2 * lines.step_hz + (0.002 + min(spread, SLIP)) * hertz
-    return near_multiples(hertz, hz, width) & (hertz < (_MASKED_HARMONICS + 0.5) * hz)
+    return np.asarray(near_multiples(hertz, hz, width) & (hertz < (_MASKED_HARMONICS + 0.5) * hz))
 
 
 def locate(lines: Lines, hz: float, tolerance: float) -> float:

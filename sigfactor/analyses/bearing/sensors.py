@@ -1,12 +1,15 @@
 """Picks a recording's vibration channels, checks them and measures their levels."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sigfactor.analyses.bearing.report import Levels, Zone
 from sigfactor.analyses.bearing.spec import BearingSpec, MachineClass
+from sigfactor.analyses.bearing.units import unit_of
+from sigfactor.dsp.runs import runs_of
 from sigfactor.dsp.vibration.levels import band_rms, standardise
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Channel, Recording, Stream
@@ -17,19 +20,8 @@ _NOT_VIBRATION = re.compile(
     r"(?<![a-z])(tach|keyphas|rpm|speed|temp|trigger|torque|current)", re.IGNORECASE
 )
 _CLIPPED_SHARE = 0.005
+_PADDING_SAMPLES, _PADDING_SHARE = 256, 0.05
 
-# Each unit in mm/s² or mm/s.
-_ACCELERATIONS = {
-    "g": 9806.65,
-    "gs": 9806.65,
-    "mg": 9.80665,
-    "m/s2": 1000.0,
-    "cm/s2": 10.0,
-    "mm/s2": 1.0,
-    "in/s2": 25.4,
-    "ft/s2": 304.8,
-}
-_VELOCITIES = {"m/s": 1000.0, "cm/s": 10.0, "mm/s": 1.0, "um/s": 1e-3, "in/s": 25.4, "ips": 25.4}
 _VELOCITY_TOP_HZ = 1000.0
 _ZONE_LIMITS: dict[MachineClass, tuple[float, float, float]] = {
     "medium_rigid": (1.4, 2.8, 4.5),
@@ -46,6 +38,7 @@ class Sensor:
     unit: str | None
     x: np.ndarray  # zero mean and unit variance
     rms: float
+    clipped: float  # the share of samples at the two extremes
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +62,8 @@ def take_snapshot(
             f"{_MOST_CHANNELS}. Pick the sensors with the reading option channels.",
         )
     stretch = max(stream.stretches(), key=lambda part: part.stop - part.start)
+    live = _without_padding(stream.data[:, stretch])
+    stretch = slice(stretch.start + live.start, stretch.start + live.stop)
     data = stream.data[:, stretch]
     if data.shape[1] < _FEWEST_SAMPLES:
         raise InputError(
@@ -77,13 +72,13 @@ def take_snapshot(
             "second or more of it, and not levels that were computed from it.",
         )
     start_s = stream.start_s
-    if stream.gaps:
+    if data.shape[1] < stream.samples:
         start_s = float(stream.times_s()[stretch.start])
         notices.append(
             Notice(
                 "longest_stretch_used",
-                f"The recording has gaps in time, so only its longest stretch was used: "
-                f"{data.shape[1] / rate_hz:.4g} s from {start_s:g} s.",
+                "The recording has gaps in time or samples that stand still, so only its longest "
+                f"stretch was used: {data.shape[1] / rate_hz:.4g} s from {start_s:g} s.",
             )
         )
     return Snapshot(_sensors(stream.channels, data, notices), rate_hz, start_s, tachometer)
@@ -92,15 +87,17 @@ def take_snapshot(
 def measure(sensor: Sensor, rate_hz: float, shaft_hz: float | None, spec: BearingSpec) -> Levels:
     squares = np.square(sensor.x)
     crest = float(np.sqrt(squares.max()))
-    unit = re.sub(r"[\s^*()\[\]']", "", (sensor.unit or "").lower())
-    unit = unit.replace("²", "2").replace("sec", "s").replace("/s/s", "/s2").replace("s-2", "/s2")
-    factor = _ACCELERATIONS.get(unit) or _VELOCITIES.get(unit)
+    unit = unit_of(sensor.unit)
     low_hz = 2.0 if shaft_hz and shaft_hz < 10 else 10.0
     high_hz = min(_VELOCITY_TOP_HZ, rate_hz / 2)
     velocity, band, zone = None, None, None
-    if factor and high_hz > low_hz and low_hz * len(sensor.x) >= 2 * rate_hz:
-        share = band_rms(sensor.x, rate_hz, low_hz, high_hz, integrate=unit in _ACCELERATIONS)
-        velocity, band = rounded(share * sensor.rms * factor), (low_hz, high_hz)
+    if (
+        unit.base in ("mm/s2", "mm/s")
+        and high_hz > low_hz
+        and low_hz * len(sensor.x) >= 2 * rate_hz
+    ):
+        share = band_rms(sensor.x, rate_hz, low_hz, high_hz, integrate=unit.base == "mm/s2")
+        velocity, band = rounded(share * sensor.rms * unit.size), (low_hz, high_hz)
         if spec.machine_class and high_hz == _VELOCITY_TOP_HZ:
             zone = _ZONES[int(np.searchsorted(_ZONE_LIMITS[spec.machine_class], velocity))]
     return Levels(
@@ -117,6 +114,17 @@ def measure(sensor: Sensor, rate_hz: float, shaft_hz: float | None, spec: Bearin
 
 def rounded(value: float) -> float:
     return float(f"{value:.5g}")
+
+
+def _without_padding(data: np.ndarray) -> slice:
+    """The longest part that is free of the zeros or held values with which loggers fill a block."""
+    samples = data.shape[1]
+    still = runs_of((data[:, 1:] == data[:, :-1]).all(axis=0))
+    long = still[still[:, 1] - still[:, 0] >= max(_PADDING_SAMPLES, _PADDING_SHARE * samples)]
+    starts, stops = np.append(0, long[:, 1] + 1), np.append(long[:, 0], samples)
+    longest = (stops - starts).argmax()
+    start, stop = int(starts[longest]), int(stops[longest])
+    return slice(start, stop) if stop - start >= _PADDING_SAMPLES else slice(0, samples)
 
 
 def _tachometer(recording: Recording, name: str) -> Stream:
@@ -162,9 +170,7 @@ def _vibration(
     return Recording(recording.format, tuple(s for s in kept if s.channels)).stream()
 
 
-def _sensors(
-    channels: tuple[Channel, ...], data: np.ndarray, notices: list[Notice]
-) -> list[Sensor]:
+def _sensors(channels: Sequence[Channel], data: np.ndarray, notices: list[Notice]) -> list[Sensor]:
     sensors, constant, clipped = [], [], []
     for channel, x in zip(channels, data, strict=True):
         _require_finite(channel.name, x)
@@ -172,10 +178,11 @@ def _sensors(
         if float(high) - float(low) < 1e-100:
             constant.append(channel.name)
             continue
-        if np.count_nonzero((x == low) | (x == high)) > 2 + _CLIPPED_SHARE * len(x):
+        share = (int(np.count_nonzero((x == low) | (x == high))) - 2) / len(x)
+        if share > _CLIPPED_SHARE:
             clipped.append(channel.name)
         scaled = standardise(x)
-        sensors.append(Sensor(channel.name, channel.unit, scaled.x, scaled.rms))
+        sensors.append(Sensor(channel.name, channel.unit, scaled.x, scaled.rms, share))
     if not sensors:
         raise InputError(
             "constant_signal",

@@ -30,8 +30,12 @@ _WIDEST_RANGE = 20
 class Tachometer(Model):
     """A channel of pulses from the shaft."""
 
-    channel: str = Field(min_length=1, max_length=256, description="Its name, in any case.")
-    pulses_per_rev: float = Field(1.0, ge=0.01, le=10_000, description="In one turn of the shaft.")
+    channel: str = Field(
+        min_length=1, max_length=256, description="The name of the channel of pulses, in any case."
+    )
+    pulses_per_rev: float = Field(
+        1.0, ge=0.01, le=10_000, description="The pulses in one turn of the shaft."
+    )
 
 
 class BearingSpec(Spec):
@@ -42,13 +46,13 @@ class BearingSpec(Spec):
             "examples": [
                 {
                     "analysis": "bearing",
-                    "shaft_rpm": 1797,
+                    "shaft_hz": 24.6,
                     "orders": {"bpfo": 3.5848, "bpfi": 5.4152, "bsf": 2.3567, "ftf": 0.3983},
                 },
                 {
                     "analysis": "bearing",
-                    "shaft_hz_min": 20,
-                    "shaft_hz_max": 30,
+                    "shaft_rpm_min": 1200,
+                    "shaft_rpm_max": 1800,
                     "geometry": {"elements": 9, "element_diameter": 7.94, "pitch_diameter": 39.04},
                 },
             ]
@@ -63,15 +67,33 @@ class BearingSpec(Spec):
     shaft_hz: float | None = Field(
         None, ge=0, le=_FASTEST_HZ, description="The shaft's speed in turns a second; 0 if stopped."
     )
-    shaft_rpm: float | None = Field(None, ge=0, le=_FASTEST_RPM, description="Or a minute.")
+    shaft_rpm: float | None = Field(
+        None, ge=0, le=_FASTEST_RPM, description="The shaft's speed in rpm, in place of `shaft_hz`."
+    )
     shaft_hz_min: float | None = Field(
-        None, ge=1e-3, le=_FASTEST_HZ, description="Or the range in which to find the speed."
+        None,
+        ge=1e-3,
+        le=_FASTEST_HZ,
+        description="The lowest speed to search, in Hz, if it is not known.",
     )
-    shaft_hz_max: float | None = Field(None, ge=1e-3, le=_FASTEST_HZ, description="Its top.")
+    shaft_hz_max: float | None = Field(
+        None,
+        ge=1e-3,
+        le=_FASTEST_HZ,
+        description="The highest speed to search, in Hz, if it is not known.",
+    )
     shaft_rpm_min: float | None = Field(
-        None, ge=0.06, le=_FASTEST_RPM, description="Or that range in turns a minute."
+        None,
+        ge=0.06,
+        le=_FASTEST_RPM,
+        description="The lowest speed to search, in rpm, if it is not known.",
     )
-    shaft_rpm_max: float | None = Field(None, ge=0.06, le=_FASTEST_RPM, description="Its top.")
+    shaft_rpm_max: float | None = Field(
+        None,
+        ge=0.06,
+        le=_FASTEST_RPM,
+        description="The highest speed to search, in rpm, if it is not known.",
+    )
     speed_tolerance: float = Field(
         0.12,
         ge=0,
@@ -79,25 +101,39 @@ class BearingSpec(Spec):
         description="How far the shaft's lines may move a stated speed, as a share of it. With 0 "
         "the speed is taken as exact, and the signal cannot contradict it.",
     )
-    tachometer: Tachometer | None = Field(None, description="Or a channel that gives the speed.")
+    tachometer: Tachometer | None = Field(
+        None, description="A channel of pulses that gives the shaft's speed."
+    )
     order_tracking: bool = Field(True, description="Follow the speed when it varies.")
     orders: Orders | None = Field(
         None,
         description="The fault orders of one bearing. With no `orders`, `geometry` or `bearings` "
         "there is no verdict, only the levels and the strongest repetition rates.",
     )
-    geometry: Geometry | None = Field(None, description="Or its dimensions.")
+    geometry: Geometry | None = Field(
+        None, description="The dimensions of one bearing, in place of `orders`."
+    )
     bearings: list[Bearing] | None = Field(
-        None, min_length=1, max_length=16, description="Or several bearings, on geared shafts."
+        None,
+        min_length=1,
+        max_length=16,
+        description="Several bearings on geared shafts, in place of `orders` or `geometry`.",
     )
     ignore_hz: list[Annotated[float, Field(ge=0.01, le=1e6)]] = Field(
-        [], max_length=32, description="Repetition rates that are no fault, with their harmonics."
+        [],
+        max_length=32,
+        description="Repetition rates in Hz that are no fault. Their harmonics are ignored too.",
     )
     ignore_orders: list[Annotated[float, Field(ge=0.01, le=1000)]] = Field(
-        [], max_length=32, description="The same as multiples of the shaft's speed."
+        [],
+        max_length=32,
+        description="Repetition rates that are no fault, as multiples of the shaft's speed.",
     )
     ignore_tolerance: float = Field(
-        0.01, ge=0, le=0.05, description="How far an ignored rate may lie from its stated value."
+        0.01,
+        ge=0,
+        le=0.05,
+        description="How far an ignored rate may lie from its stated value, as a share of it.",
     )
     mains_hz: list[Annotated[float, Field(ge=10, le=1000)]] = Field(
         [50.0, 60.0],
@@ -115,10 +151,13 @@ class BearingSpec(Spec):
         None, description="The ISO 20816-3 size and support, which give the velocity's zone."
     )
     baseline_jobs: int = Field(
-        10, ge=1, le=100, description="The baseline is at most this many of the oldest references."
+        10, ge=1, le=100, description="How many of the oldest references make the trend's baseline."
     )
     like_speed: float = Field(
-        0.05, ge=0.001, le=1, description="A reference counts within this share of the speed."
+        0.05,
+        ge=0.001,
+        le=1,
+        description="How far a reference's speed may lie from this job's, as a share of it.",
     )
 
     @model_validator(mode="after")
@@ -163,7 +202,9 @@ class BearingSpec(Spec):
 
     def described(self) -> list[tuple[str | None, float, Orders]]:
         """Each bearing's name, speed ratio and orders."""
-        given = [(b.name, b.ratio, b.orders, b.geometry) for b in self.bearings or ()]
+        given: list[tuple[str | None, float, Orders | None, Geometry | None]] = [
+            (b.name, b.ratio, b.orders, b.geometry) for b in self.bearings or ()
+        ]
         return [
             (name, ratio, known)
             for name, ratio, orders, geometry in given or [(None, 1.0, self.orders, self.geometry)]

@@ -9,6 +9,7 @@ from sigfactor.analyses.bearing.kinematics import Target
 from sigfactor.analyses.bearing.report import Reason, SpeedSource
 from sigfactor.analyses.bearing.spec import BearingSpec
 from sigfactor.dsp.vibration.envelopes import Carrier
+from sigfactor.dsp.vibration.lines import near_multiples
 from sigfactor.dsp.vibration.shaft import Evidence, Family, Survey, speed_spread
 from sigfactor.errors import InputError
 
@@ -21,6 +22,7 @@ CONFIRMS = 4.0  # the support of a family that is no chance
 _CONTRADICTS = 6.0
 _AS_CLEAR = 0.7  # of the best support
 _OTHER_SPEEDS = (0.3, 3.2)  # times the stated one: wrong poles, pulleys or units
+_MAINS_DRIFT = 0.004
 _SUSPICIOUS_HZ, _UNLIKELY_HZ = 120.0, 550.0
 
 
@@ -110,6 +112,11 @@ def _near_stated(
     close, near, best = (
         evidence.best(rates[np.abs(rates / guess.hz - 1) <= reach]) for reach in (_CLOSE, _NEAR, 1)
     )
+    if close.support < CONFIRMS:
+        close = (
+            beside_mains(evidence, rates[np.abs(rates / guess.hz - 1) <= _CLOSE], spec.mains_hz)
+            or close
+        )
     least = max(CONFIRMS, _AS_CLEAR * best.support)
     if close.support >= least:
         return replace(guess, hz=close.hz, source="shaft_lines", doubt=0.0, agreed=True)
@@ -121,6 +128,11 @@ def _near_stated(
         other = found
     elif heard and found.support >= other.support / 2:
         return replace(guess, hz=found.hz, source="shaft_lines", doubt=0.0)
+    # Hum can drown a two-pole motor's first line, and leave its third to pass for a shaft.
+    third = other.hz / 3
+    is_hidden = abs(third / guess.hz - 1) <= _CLOSE and evidence.mains.at(third)[0]
+    if is_hidden and other.support >= _CONTRADICTS:
+        return replace(guess, hz=third, source="shaft_lines")
     # A motor's field pulls twice a turn, and may be all that a balanced machine shows.
     if other.support < _CONTRADICTS or abs(other.hz / guess.hz / 2 - 1) <= _CLOSE:
         return guess
@@ -130,6 +142,17 @@ def _near_stated(
         "speed_tolerance to 0."
     )
     return replace(guess, obstacle=Obstacle("speed_contradicted", detail))
+
+
+def beside_mains(evidence: Evidence, rates: np.ndarray, mains_hz: Sequence[float]) -> Family | None:
+    """A two-pole motor turns just under the mains, and only its harmonics part from the hum's."""
+    if not evidence.mains.at(rates).any():
+        return None
+    for hz in mains_hz:
+        rates = rates[~near_multiples(rates, hz, _MAINS_DRIFT * rates)]
+    found = evidence.with_mains().best(rates)
+    is_hum = any(near_multiples(np.array(found.hz), hz, _MAINS_DRIFT * found.hz) for hz in mains_hz)
+    return found if found.support >= CONFIRMS and not is_hum else None
 
 
 def _cage_orders(spec: BearingSpec) -> set[float]:
@@ -212,7 +235,7 @@ def _refuse_rpm(
     targets: Sequence[Target],
     nyquist_hz: float,
 ) -> None:
-    if given < _SUSPICIOUS_HZ:
+    if given < _SUSPICIOUS_HZ and given / 60 * survey.seconds < FEWEST_TO_LOOK:
         return
     slow = survey.evidence(given / 60, None)
     as_rpm = slow.best(slow.rates(low / 60, high / 60)).support
@@ -220,7 +243,13 @@ def _refuse_rpm(
     fastest = max((target.ratio * target.order for target in targets), default=5.0)
     unlikely = given >= _UNLIKELY_HZ
     out_of_reach = unlikely and fastest * given > nyquist_hz and as_hz < _CONTRADICTS
-    if out_of_reach or as_rpm >= max(CONFIRMS, as_hz / 2 if unlikely else as_hz):
+    fits_rpm = given >= _SUSPICIOUS_HZ and as_rpm >= max(CONFIRMS, as_hz / 2 if unlikely else as_hz)
+    if not fits_rpm and as_hz < CONFIRMS:
+        # A slow shaft may show nothing but its bearing's impacts.
+        orders = [1.0, *(t.ratio * t.order for t in targets if t.order > 1)]
+        rates = np.outer(orders, given / 60 * np.linspace(1 - _CLOSE, 1 + _CLOSE, 601))
+        fits_rpm = slow.support(rates.ravel()).max() >= _CONTRADICTS
+    if out_of_reach or fits_rpm:
         raise InputError(
             "speed_looks_like_rpm",
             f"The speed is given in Hz, but the recording fits {given:.0f} rpm and not "

@@ -18,6 +18,7 @@ from sigfactor.analyses.bearing.report import (
 from sigfactor.analyses.bearing.scoring import SUSPECT
 from sigfactor.analyses.bearing.sensors import rounded
 from sigfactor.analyses.bearing.spec import BearingResult, BearingSpec
+from sigfactor.analyses.bearing.units import unit_of
 from sigfactor.analyses.outcome import Earlier
 from sigfactor.errors import Notice
 
@@ -46,10 +47,11 @@ def compare(
     changes = [
         change
         for channel in now.channels
+        if not channel.noise_only
         if (earlier := [c for job in baseline if (c := _same(channel, now, _result(job)))])
         for change in _changes(channel, earlier, baseline, spec)
     ]
-    stopped = now.verdict and now.verdict.reason == "stopped"
+    stopped = _has_stopped(now)
     if stopped or not changes:
         why = ", ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in left_out.items())
         notices.append(
@@ -83,6 +85,10 @@ def _result(job: Earlier) -> BearingResult:
     return job.result
 
 
+def _has_stopped(result: BearingResult) -> bool:
+    return result.shaft_hz == 0 or all(channel.noise_only for channel in result.channels)
+
+
 def _grade(result: BearingResult) -> str | None:
     return result.verdict.grade if result.verdict else None
 
@@ -100,9 +106,11 @@ def _unlike(
     now: BearingResult, measured_at: datetime | None, job: Earlier, spec: BearingSpec
 ) -> str | None:
     then = _result(job)
+    if _has_stopped(then):
+        return "stopped"
     # A short or slow snapshot still has sound levels. These have no known speed to match.
-    if then.verdict and then.verdict.reason in ("stopped", "speed_contradicted", "speed_not_found"):
-        return "stopped" if then.verdict.reason == "stopped" else "unknown_speed"
+    if then.verdict and then.verdict.reason in ("speed_contradicted", "speed_not_found"):
+        return "unknown_speed"
     if measured_at and job.measured_at and _seconds(job.measured_at) > _seconds(measured_at):
         return "measured_later"
     if abs((then.shaft_hz or 0) - (now.shaft_hz or 0)) > spec.like_speed * (now.shaft_hz or 0):
@@ -113,12 +121,17 @@ def _unlike(
 
 
 def _same(channel: ChannelReport, now: BearingResult, then: BearingResult) -> ChannelReport | None:
-    """A lone channel is the same sensor under any name, since exports often name it by the file."""
+    """That sensor as it was then, with its RMS in today's unit.
+
+    A lone channel is the same sensor under any name, since exports often name it by the file.
+    """
     alone = len(now.channels) == len(then.channels) == 1
+    unit = unit_of(channel.levels.unit)
     for other in then.channels:
-        units = {(c.levels.unit or "").casefold() for c in (channel, other)}
-        if (alone or other.name == channel.name) and len(units) == 1:
-            return other
+        was = unit_of(other.levels.unit)
+        if (alone or other.name == channel.name) and was.base == unit.base and not other.noise_only:
+            rms = rounded(other.levels.rms * was.size / unit.size)
+            return other.model_copy(update={"levels": other.levels.model_copy(update={"rms": rms})})
     return None
 
 

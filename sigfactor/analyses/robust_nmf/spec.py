@@ -39,7 +39,10 @@ class RobustNmfSpec(Spec):
         "`smodrnmflq`: also with a sparse H.",
     )
     iterations: int = Field(
-        60, ge=1, le=10_000, description="All are run: the bands sharpen up to the last."
+        60,
+        ge=1,
+        le=10_000,
+        description="The number of iterations. All are run: the bands sharpen up to the last.",
     )
     smooth_w: float | None = Field(
         None,
@@ -49,7 +52,11 @@ class RobustNmfSpec(Spec):
         f"data term. By default {USUAL_SMOOTHING} in the two smooth variants, else 0.",
     )
     smooth_h: float | None = Field(
-        None, ge=0, le=10, description="As `smooth_w`, between neighbouring columns of H."
+        None,
+        ge=0,
+        le=10,
+        description="The penalty on differences between neighbouring columns of H, relative to the "
+        f"data term. By default {USUAL_SMOOTHING} in the two smooth variants, else 0.",
     )
     sparse_h: float | None = Field(
         None,

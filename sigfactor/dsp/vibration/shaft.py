@@ -49,6 +49,10 @@ class Evidence:
         direct, envelope = self.direct.replaced(where, 0), self.envelope.replaced(where, 0)
         return replace(self, direct=direct, envelope=envelope)
 
+    def with_mains(self) -> "Evidence":
+        """In which a rate on the mains counts like any other."""
+        return replace(self, mains=Lines(np.zeros_like(self.mains.values), self.mains.step_hz))
+
     def support(self, rates_hz: np.ndarray) -> np.ndarray:
         """The weight of each rate's harmonics, less those that one faster rate would explain.
 
