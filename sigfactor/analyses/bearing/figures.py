@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sigfactor.analyses.bearing.figures_envelope import MULTIPLES, envelope_picture, main_rate
@@ -13,7 +14,7 @@ from sigfactor.reports.document import Arrays, Picture
 from sigfactor.reports.peaks import span, thin
 from sigfactor.reports.sheet import Style, legend, panels
 from sigfactor.reports.spectra import Traces, bands_figure, spectrogram_figure
-from sigfactor.reports.style import BLUE, GREY, ORANGE, PALE
+from sigfactor.reports.style import BLUE, GREY, INK, ORANGE, PALE, SMALL
 from sigfactor.reports.words import fixed, number, sentences, short, with_unit
 
 _BAND: Style = {"facecolor": ORANGE, "alpha": 0.25, "linewidth": 0}
@@ -46,7 +47,7 @@ def pictures(spec: BearingSpec, result: BearingResult, arrays: Arrays) -> list[P
 
 
 def _waveform(result: BearingResult, arrays: Arrays) -> Figure:
-    figure, (ax,) = panels([1.4], left=0.85, top=0.25)
+    figure, (ax, close) = panels([1.15, 1.15], left=0.85, top=0.25, down=0.65)
     times, (low, high) = arrays["waveform_s"], arrays["waveform"]
     ax.fill_between(times, low, high, color=BLUE, linewidth=0.4)
     ax.set(xlabel="Time (s)", ylabel=with_unit("Signal", result.levels.unit), xlim=span(times))
@@ -55,7 +56,26 @@ def _waveform(result: BearingResult, arrays: Arrays) -> Figure:
         for ends in ((first_s, start_s), (end_s, max(last_s, end_s))):
             ax.axvspan(*ends, zorder=0, **_UNUSED)
         legend(figure, [("Not used for the verdict", _UNUSED)])
+    _draw_close_up(close, result, arrays["close_up_s"], arrays["close_up"])
+    close.set(xlabel="Time (s)", ylabel=ax.get_ylabel())
     return figure
+
+
+def _draw_close_up(ax: Axes, result: BearingResult, times: np.ndarray, x: np.ndarray) -> None:
+    """Under bars as long as one turn, and as the time from one impact to the next."""
+    (first_s, last_s), (low, high) = span(times), span(x)
+    ax.plot(times, x, color=BLUE, linewidth=0.5)
+    ax.set(title="Close-up", xlim=(first_s, last_s), ylim=(low, high + 0.3 * (high - low)))
+    impact_hz = result.evidence[0].hz if result.evidence else None
+    for share, hz, name in (
+        (0.02, result.shaft_hz, "one turn"),
+        (0.5, impact_hz, "between impacts"),
+    ):
+        if hz and 1 / hz < 0.45 * (last_s - first_s):
+            start_s, level = first_s + share * (last_s - first_s), high + 0.15 * (high - low)
+            ax.plot([start_s, start_s + 1 / hz], [level, level], color=INK, marker="|")
+            text = f"  {number(1000 / hz)} ms: {name}"
+            ax.text(start_s + 1 / hz, level, text, size=SMALL, va="center", clip_on=True)
 
 
 def _spectrum(result: BearingResult, arrays: Arrays) -> Figure:

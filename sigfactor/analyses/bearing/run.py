@@ -75,6 +75,7 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
     arrays = {
         "channels": np.array([result.channel], np.str_),
         **traces.waveform(sensors[worst], rate_hz, snapshot.start_s),
+        **traces.close_up(sensors[worst], rate_hz, stretch.start_s, stretch.samples, shaft_hz),
         **traces.spectrum(carriers[worst], sensors[worst].rms),
         **(traces.speed(shaft, stretch.start_s, stretch.seconds) if shaft else {}),
         **diagnoses[worst].arrays,

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from sigfactor.analyses.bearing.examine import Findings
+from sigfactor.analyses.bearing.examine import USUAL_SHAFT_HZ, Findings
 from sigfactor.analyses.bearing.sensors import Sensor
 from sigfactor.analyses.bearing.speed import Shaft
 from sigfactor.analyses.bearing.views import Factors, Views
 from sigfactor.dsp.vibration.envelopes import Carrier
+from sigfactor.reports.peaks import thin
 
 _POINTS = 2048
 _FEW_POINTS = 1024
+_CLOSE_TURNS = 6
 
 
 def waveform(sensor: Sensor, rate_hz: float, start_s: float) -> dict[str, np.ndarray]:
@@ -18,6 +20,20 @@ def waveform(sensor: Sensor, rate_hz: float, start_s: float) -> dict[str, np.nda
     return {
         "waveform_s": start_s + starts / rate_hz,
         "waveform": np.array(extremes, float) * sensor.rms,
+    }
+
+
+def close_up(
+    sensor: Sensor, rate_hz: float, start_s: float, analysed: slice, shaft_hz: float | None
+) -> dict[str, np.ndarray]:
+    """A few turns from the middle of the analysed samples, in which single impacts show."""
+    x = sensor.x[analysed]
+    length = min(max(round(_CLOSE_TURNS * rate_hz / (shaft_hz or USUAL_SHAFT_HZ)), 64), len(x))
+    first = (len(x) - length) // 2
+    kept, values = thin(np.arange(length), x[first : first + length], _FEW_POINTS)
+    return {
+        "close_up_s": start_s + (first + kept) / rate_hz,
+        "close_up": values.astype(float) * sensor.rms,
     }
 
 

@@ -51,7 +51,7 @@ def finding(spec: BearingSpec, result: BearingResult) -> str:
         parts = f": {', '.join(faults)}" if verdict.grade == "fault" and faults else ""
         lead = f"{_GRADES[verdict.grade]}{parts}. {verdict.detail}"
     early = verdict and verdict.grade == "fault" and levels.zone in ("A", "B")
-    unseen = ", a level that does not show early bearing damage" if early else ""
+    unseen = "; overall levels often miss bearing damage" if early else ""
     return sentences(
         lead,
         len(result.channels) > 1
