@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from scipy import signal
 
 from sigfactor.simulate.vibration import Machine
 from tests.support.bearing import codes, diagnose, run
@@ -82,6 +83,12 @@ def test_a_standstill_is_no_baseline_even_without_the_verdict_stopped(seconds, r
     standstill = run(machine, machine.noise(0.01), **spec)
     trend = diagnose(machine, machine.healthy(), standstill, **spec).trend
     assert (trend.direction, trend.left_out) == (None, {"stopped": 1})
+
+
+def test_a_short_snapshot_of_broad_noise_may_be_of_a_running_machine():
+    machine = Machine(seconds=0.16)
+    x = signal.lfilter([1], [1, 0, 0.6], machine.noise())
+    assert diagnose(machine, 2 * x, run(machine, x)).trend.direction == "rising"
 
 
 def test_a_sensor_that_was_off_spoils_neither_its_own_baseline_nor_the_others():

@@ -92,11 +92,14 @@ def _is_featureless(carrier: Carrier, mains_hz: Sequence[float]) -> bool:
     free = np.arange(len(power)) > _BLOCK  # drift passes for a tone in the first lines
     for hz in mains_hz:
         free &= ~near_multiples(hertz, hz, 0.002 * np.minimum(hertz, 2000) + 4 / carrier.seconds)
-    # A short recording has too few lines between the hum's, so there hum counts as a tone.
-    power = power[free] if free.sum() >= _BLOCK * _NEIGHBOURS else power[_BLOCK:]
+    # A short recording resolves neither hum nor resonances, so only a flat spectrum tells there.
+    is_short = free.sum() < _BLOCK * _NEIGHBOURS
+    power = power[_BLOCK:] if is_short else power[free]
     if len(power) < _BLOCK * _NEIGHBOURS:
         return False
     floor = noise_floor(power, max(_BLOCK, int(20 * carrier.seconds)))
     coarse = floor[:: max(_BLOCK, int(20 * carrier.seconds))]
     around = ndimage.median_filter(coarse, _NEIGHBOURS, mode="nearest")
+    if is_short:
+        around = np.full_like(coarse, np.quantile(coarse, 0.25))
     return bool((power / floor).max() < _TONE and (coarse / around).max() < _RESONANCE)
