@@ -3,11 +3,15 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from sigfactor.threads import limit_threads
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+# Hypothesis also draws on the constants of whichever of our modules happen to be loaded, which
+# would make the examples depend on the order of the tests.
+providers._get_local_constants = lambda: providers._local_constants
 
 DATA = Path(os.environ.get("SIGFACTOR_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 

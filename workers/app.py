@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import warnings
+from importlib import import_module
 from typing import Any
 
 from celery import bootsteps, signals
@@ -26,6 +27,8 @@ def run_worker(queue: Queue, slots: int) -> None:
     configure_logs(f"{queue} worker")
     name_worker()
     versions()
+    if queue == "short":
+        import_module("sigfactor.reports.sheet")  # Matplotlib, for a quick first report
     load_all()  # in the main process, so that a replacement child starts warm
 
     app = context().broker.app

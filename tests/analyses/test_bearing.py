@@ -52,7 +52,9 @@ def test_no_machine_gets_a_wrong_alarm_or_a_wrong_all_clear(elements, ratio, hz,
     x = machine.healthy() + machine.knocks(1, 1.5, 2000)
     verdict = diagnose(machine, x + (machine.fault(part, 3, 4500) if part else 0)).verdict
     assert verdict.type in (None, part)
-    assert verdict.grade in (("fault", "suspect") if part else ("none",))
+    # A shaft at exactly the mains frequency cannot be told from hum on a stopped machine.
+    healthy = ("none", "inconclusive") if min(abs(hz - 50), abs(hz - 60)) < 0.1 else ("none",)
+    assert verdict.grade in (("fault", "suspect") if part else healthy)
 
 
 def test_a_ball_that_strikes_in_bursts_is_found():

@@ -79,6 +79,7 @@ def test_a_result_too_large_for_redis_comes_back_whole(api, service):
 
     (listed,) = api.get("/v1/jobs").json()["items"]
     assert (listed["result"], listed["error"]["code"]) == (None, "stored_file_damaged")
+    assert api.delete(f"/v1/jobs/{job['id']}").status_code == 204
 
 
 @pytest.mark.parametrize(

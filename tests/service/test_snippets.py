@@ -42,6 +42,7 @@ def test_a_pages_snippets_run(page, samples, service, api, tmp_path, monkeypatch
         "/srv/sigfactor": service.data_dir,
         "/srv/new": tmp_path / "new",
         "/backups": tmp_path,
+        ".venv/bin/sigfactor demo ": ": ",  # test_command.py runs it, and checks what it finds
         ".venv/bin/": "",
     }.items():
         text = text.replace(there, str(here))
