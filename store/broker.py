@@ -1,7 +1,6 @@
 """The Celery app that carries job ids to workers. The job's record decides everything else."""
 
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal, get_args
 
@@ -35,17 +34,10 @@ class Broker:
             task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
         )
 
-    def send_jobs(self, messages: Iterable[tuple[str, Queue]]) -> None:
-        """Blocks. The records are already stored, so the reaper makes up for a failure here."""
-        for job_id, queue in messages:
-            if not self.send(RUN_JOB, job_id, queue=queue):
-                return
-
-    def send(self, task: str, *arguments: str, queue: Queue = "short") -> bool:
+    def send_chore(self, task: str, *arguments: str) -> None:
+        """Blocks. A chore that cannot be sent has its turn again. The scripts send the jobs."""
         with suppress(redis.RedisError, kombu.exceptions.OperationalError):
-            self.app.send_task(task, arguments, queue=queue, ignore_result=True)
-            return True
-        return False
+            self.app.send_task(task, arguments, queue="short", ignore_result=True)
 
 
 def _broker_url(url: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import redis
 
 from sigfactor.errors import Notice
-from store.broker import QUEUES, Broker, Queue
+from store.broker import QUEUES, Queue
 from store.records import JobRecord, record_key
 from store.scripts import Scripts
 
@@ -37,9 +37,8 @@ class Finished:
 
 
 class Leases:
-    def __init__(self, db: redis.Redis, broker: Broker, worker: str, lease_s: float) -> None:
+    def __init__(self, db: redis.Redis, worker: str, lease_s: float) -> None:
         self._db = db
-        self._broker = broker
         self._scripts = Scripts(db)
         self._worker = worker
         self._lease_s = lease_s
@@ -101,6 +100,4 @@ class Leases:
         self._run("presence", queue=queue, slots=slots, alive_s=alive_s)
 
     def _run(self, script: str, /, **args: Any) -> dict[str, Any]:
-        answer = self._scripts.run(script, worker=self._worker, lease_s=self._lease_s, **args)
-        self._broker.send_jobs(answer["send"])
-        return answer
+        return self._scripts.run(script, worker=self._worker, lease_s=self._lease_s, **args)

@@ -3,8 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
@@ -82,16 +81,11 @@ class Ledger:
         self.db = db
         self._broker = broker
         self._scripts = AsyncScripts(db)
-        # Threads of its own, since slow uploads to S3 can hold all of asyncio's.
-        self._senders = ThreadPoolExecutor(2, "sender")
 
     async def run(self, script: str, /, **args: Any) -> dict[str, Any]:
-        """Change the records first, then send the messages that the change calls for."""
         answer = await self._scripts.run(script, **args)
         if "refused" in answer:
             raise _refusal(answer)
-        if answer["send"]:
-            await self._send(self._broker.send_jobs, answer["send"])
         return answer
 
     async def get(self, tenant: str, prefix: str, object_id: str) -> dict[str, str]:
@@ -141,15 +135,12 @@ class Ledger:
             await asyncio.to_thread(self.blobs.delete, keys)
         except OSError:  # the records have gone, so the erasure stands and workers finish it
             for shard in {key.partition("/")[0] for key in keys}:
-                await self._send(self._broker.send, SWEEP, f"{shard}/")
+                await asyncio.to_thread(self._broker.send_chore, SWEEP, f"{shard}/")
         return [entry["id"] for entry in erased]
 
     async def made_under(self, tenant: str, idempotency_key: str | None) -> str | None:
         asked = idempotency(tenant, idempotency_key, None)
         return str(made) if asked and (made := await self.db.get(asked["key"])) else None
-
-    async def _send(self, sending: Callable[..., object], *arguments: object) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._senders, sending, *arguments)
 
 
 def _refusal(answer: dict[str, Any]) -> Refusal:

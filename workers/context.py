@@ -37,5 +37,5 @@ def name_worker() -> None:
 def context() -> Context:
     settings = Settings()
     db, broker = connect(settings), Broker(settings)
-    leases = Leases(db, broker, os.environ[_WORKER_ID], settings.lease_s)
+    leases = Leases(db, os.environ[_WORKER_ID], settings.lease_s)
     return Context(settings, db, open_blobs(settings), broker, leases)

@@ -96,13 +96,13 @@ class Keeper:
         settings, broker, db = self._context.settings, self._context.broker, self._context.db
         # A child does these, as only children may touch the blob store.
         if self._queue == "short" and take_turn(db, "sweep", LONGEST_SWEEP_S):
-            broker.send(SWEEP)
+            broker.send_chore(SWEEP)
         if (
             periods_s(settings)
             and self._queue == "short"
             and take_turn(db, "expire", settings.sweep_every_s)
         ):
-            broker.send(EXPIRE)
+            broker.send_chore(EXPIRE)
 
     def _police(self, holding: Holding) -> None:
         """Revoke first and kill a round later, so that only a child with no job is ever killed."""
@@ -139,7 +139,7 @@ class Keeper:
     def _forget(self, holding: Holding) -> None:
         """The child is gone, and may have left artifacts that no record names."""
         self._leases.forget(holding)
-        self._context.broker.send(SWEEP, job_prefix(holding.job_id))
+        self._context.broker.send_chore(SWEEP, job_prefix(holding.job_id))
 
 
 def _live_child(pid: int) -> psutil.Process | None:

@@ -338,3 +338,9 @@ def test_the_real_walk_keeps_its_known_answers(data):
     assert by_channel[1].result.vaf >= 0.918
     assert by_cycle.plain_vaf == pytest.approx(0.8906, abs=1e-4)
     assert not by_cycle.shifts_needed
+
+
+def test_templates_stay_non_negative_at_the_ends_of_real_cycles(data):
+    spec = {"model": "trial", "rank": 4, "trial_samples": 200, "time_normalised": True}
+    run = analyze({"analysis": "shift_nmf", **spec}, data / "emg/msr_walk_normalised_by_R.csv")
+    assert run.outcome.arrays["H"].min() >= 0

@@ -23,6 +23,7 @@ _MOST_POWER = 250
 _POWERS = [Fraction(10) ** power for power in range(-_MOST_POWER, _MOST_POWER + 1)]
 _POWER_HIGH = np.array([float(power) for power in _POWERS])
 _POWER_LOW = np.array([float(power - Fraction(float(power))) for power in _POWERS])
+_index = np.uint64  # unsigned, which spares each lookup Numba's test for a negative index
 
 _LINE, _CELLS, _NUMBERS = range(3)
 
@@ -95,8 +96,8 @@ def _scan(  # noqa: C901 - calls that pass arrays would cost more than the parsi
     width = values.shape[1]
     at = row = count = 0
     for line in range(len(hollow)):
-        if text[at] == _HASH and text[at + 1] == _SPACE:  # a comment, unlike `#N/A`
-            while text[at] != _NEWLINE:
+        if text[_index(at)] == _HASH and text[_index(at + 1)] == _SPACE:  # a comment, unlike `#N/A`
+            while text[_index(at)] != _NEWLINE:
                 at += 1
             at += 1
             continue
@@ -104,43 +105,43 @@ def _scan(  # noqa: C901 - calls that pass arrays would cost more than the parsi
         count_before = count
         quoted = False
         while True:
-            while text[at] == _SPACE or text[at] == tab:
+            while text[_index(at)] == _SPACE or text[_index(at)] == tab:
                 at += 1
-            if spaced and text[at] == _NEWLINE:
+            if spaced and text[_index(at)] == _NEWLINE:
                 break
             start = at
-            quoted = text[at] == _QUOTE
+            quoted = text[_index(at)] == _QUOTE
             at += quoted
             body = at
 
-            negative = text[at] == _MINUS
-            at += negative or text[at] == _PLUS
+            negative = text[_index(at)] == _MINUS
+            at += negative or text[_index(at)] == _PLUS
             digits = np.uint64(0)
             power = 0
             first_digit = at
-            while _ZERO <= text[at] <= _NINE:
+            while _ZERO <= text[_index(at)] <= _NINE:
                 if digits < _FULL:
-                    digits = digits * _TEN + np.uint64(text[at] - _ZERO)
+                    digits = digits * _TEN + np.uint64(text[_index(at)] - _ZERO)
                 else:
                     power += 1
                 at += 1
             plain = at > first_digit
-            if text[at] == mark and (quoted or mark != separator):
+            if text[_index(at)] == mark and (quoted or mark != separator):
                 at += 1
-                while _ZERO <= text[at] <= _NINE:
+                while _ZERO <= text[_index(at)] <= _NINE:
                     if digits < _FULL:
-                        digits = digits * _TEN + np.uint64(text[at] - _ZERO)
+                        digits = digits * _TEN + np.uint64(text[_index(at)] - _ZERO)
                         power -= 1
                     at += 1
                 plain = at > first_digit + 1
-            if plain and text[at] | _LOWER_CASE == _E:
+            if plain and text[_index(at)] | _LOWER_CASE == _E:
                 at += 1
-                sign = -1 if text[at] == _MINUS else 1
-                at += text[at] == _MINUS or text[at] == _PLUS
+                sign = -1 if text[_index(at)] == _MINUS else 1
+                at += text[_index(at)] == _MINUS or text[_index(at)] == _PLUS
                 exponent = 0
-                plain = _ZERO <= text[at] <= _NINE
-                while _ZERO <= text[at] <= _NINE and exponent < 10_000:
-                    exponent = exponent * 10 + (text[at] - _ZERO)
+                plain = _ZERO <= text[_index(at)] <= _NINE
+                while _ZERO <= text[_index(at)] <= _NINE and exponent < 10_000:
+                    exponent = exponent * 10 + (text[_index(at)] - _ZERO)
                     at += 1
                 power += sign * exponent
 
@@ -149,25 +150,30 @@ def _scan(  # noqa: C901 - calls that pass arrays would cost more than the parsi
                 value = float(digits) / _POWER_HIGH[_MOST_POWER - power]
             elif plain and abs(power) <= _MOST_POWER:
                 value = _times_ten_to(digits, power)
-            elif at == first_digit and text[at] | _LOWER_CASE == _N:
-                plain = text[at + 1] | _LOWER_CASE == _A
+            elif at == first_digit and text[_index(at)] | _LOWER_CASE == _N:
+                plain = text[_index(at + 1)] | _LOWER_CASE == _A
                 if plain:
-                    at += 3 if text[at + 2] | _LOWER_CASE == _N else 2
+                    at += 3 if text[_index(at + 2)] | _LOWER_CASE == _N else 2
             else:
                 plain = False
             empty = at == body
 
-            closed = not quoted or text[at] == _QUOTE
+            closed = not quoted or text[_index(at)] == _QUOTE
             at += quoted and closed
-            while not spaced and (text[at] == _SPACE or text[at] == tab):
+            while not spaced and (text[_index(at)] == _SPACE or text[_index(at)] == tab):
                 at += 1
-            ended = text[at] == separator or text[at] == _NEWLINE or text[at] == tab
+            ended = (
+                text[_index(at)] == separator
+                or text[_index(at)] == _NEWLINE
+                or text[_index(at)] == tab
+            )
             if not (closed and ended and (empty or (plain and column < width))):
                 value = np.nan
-                while text[at] != _NEWLINE and not (
-                    closed and (text[at] == separator or (spaced and text[at] == tab))
+                while text[_index(at)] != _NEWLINE and not (
+                    closed
+                    and (text[_index(at)] == separator or (spaced and text[_index(at)] == tab))
                 ):
-                    closed ^= quoted and text[at] == _QUOTE
+                    closed ^= quoted and text[_index(at)] == _QUOTE
                     at += 1
                 others[count, 0], others[count, 1] = row, column
                 others[count, 2], others[count, 3] = start, at
@@ -177,7 +183,7 @@ def _scan(  # noqa: C901 - calls that pass arrays would cost more than the parsi
             if column < width and row < len(values):
                 values[row, column] = -value if negative else value
             column += 1
-            if text[at] == _NEWLINE:
+            if text[_index(at)] == _NEWLINE:
                 break
             at += 1
         at += 1

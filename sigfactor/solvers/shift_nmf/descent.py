@@ -193,7 +193,8 @@ def _fit_template(
                     cover += a[i] ** 2 * (start <= s + tau[i] < stop)
                 pull = _EDGE_PULL * max(1 - cover, 0.0)
                 value = max(h[s] + pull * level, 0.0) / (cover + pull)
-                before = old_scale * old[min(max(s - offset, 0), len(h) - 1)]
+                # `_realign` may have left the old template below zero.
+                before = max(old_scale * old[min(max(s - offset, 0), len(h) - 1)], 0.0)
                 worse = (value - before) * (cover * (value + before) - 2 * h[s]) > 0
                 h[s] = before if worse else value
                 level = h[s] if cover > 0.5 else level

@@ -23,10 +23,19 @@ local function set_status(job, status)
   set(job.id, 'status', status)
 end
 
+-- Puts a message of Celery's protocol 2 on its list. Done here, it shares the record's synced
+-- write, where a call to Celery afterwards would add one of its own.
 local function send(id, queue)
+  local unique = id .. '.' .. timestamp
   call('ZADD', 'waiting:' .. queue, now, id)
   call('HSETNX', 'record:' .. id, 'first_sent', timestamp)
-  to_send[#to_send + 1] = {id, queue}
+  call('LPUSH', queue, cjson.encode({
+    body = '[["' .. id .. '"], {}, {}]',
+    ['content-type'] = 'application/json',
+    ['content-encoding'] = 'utf-8',
+    headers = {lang = 'py', task = 'sigfactor.run_job', id = unique},
+    properties = {delivery_tag = unique, delivery_info = {exchange = '', routing_key = queue}},
+  }))
 end
 
 -- A lane is one tenant's share of one queue. Only a few of its jobs are let on at a time, so

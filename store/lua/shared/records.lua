@@ -4,13 +4,8 @@ local args = cjson.decode(ARGV[1])
 local clock = call('TIME')
 local now = clock[1] + clock[2] / 1e6
 local timestamp = string.format('%d.%06d', clock[1], clock[2])
-local to_send = {}
 
-local function answer(fields)
-  fields = fields or {}
-  fields.send = to_send
-  return cjson.encode(fields)
-end
+local function answer(fields) return cjson.encode(fields or {}) end
 
 local function words(text)
   local found = {}
