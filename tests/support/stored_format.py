@@ -87,11 +87,12 @@ def write(folder):
         paths = ["/v1/jobs?label=state:ended", "/v1/signals", batch.headers["Location"]]
         answers = {path: api.get(path).json() for path in paths}
 
-        os.killpg(worker := service.child("short").pid, signal.SIGSTOP)
+        workers = [service.child(queue).pid for queue in ("short", "long")]
+        for worker in workers:
+            os.killpg(worker, signal.SIGSTOP)
         until(lambda: not api.get("/readyz").is_success)
         queued = api.post("/v1/jobs", json=request, headers={"Idempotency-Key": "k"}).json()["id"]
         assert service.cli("backup", str(fixture / "backup.tar")).returncode == 0
-        os.killpg(worker, signal.SIGKILL)
         # The rewritten file holds the records alone, and not the names of this machine's workers.
         service.db.delete(
             "short", "long", *service.db.keys("workers:*"), *service.db.keys("held:*")
@@ -100,6 +101,8 @@ def write(folder):
         until(lambda: not service.db.info("persistence")["aof_rewrite_in_progress"])
         for part in ("blobs", "redis/appendonlydir"):
             shutil.copytree(service.data_dir / part, fixture / "data" / part)
+        for worker in workers:
+            os.killpg(worker, signal.SIGKILL)
 
     stored = {"key": api.key, "retry": request, "queued": queued, "follow_ups": follow_ups}
     (fixture / "answers.json").write_text(json.dumps(stored | {"answers": answers}))
