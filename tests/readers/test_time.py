@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sigfactor.readers.table.clock import fit_ticks
 from sigfactor.recording import Gap
 
 N = 400
@@ -229,3 +230,11 @@ def test_a_row_without_its_time_is_refused_with_its_line(refusal):
 
 def test_empty_rows_are_reported_where_no_clock_can_tell_what_they_mean(read):
     assert codes(read("a,b\n1.5,2.5\n,\n0.5,1.5\n3.5,0.5\n")) == ["empty_rows"]
+
+
+@pytest.mark.parametrize("decimals", [3, 4])
+def test_no_rate_finds_a_gap_in_its_own_rounding(decimals):
+    # In whole ms, 991 to 999 Hz write the same times as 1000 Hz with a lost sample now and then.
+    for rate_hz in np.setdiff1d(np.arange(54, 5000, 7.0), np.arange(991, 1000)):
+        ticks = fit_ticks(np.round(np.arange(4000) / rate_hz, decimals))
+        assert (ticks.gaps, ticks.rate(1)) == ((), pytest.approx(rate_hz, rel=2e-3)), rate_hz

@@ -68,7 +68,8 @@ def _between_moves(
 def _skips(steps: np.ndarray, usual: float) -> np.ndarray:
     """The steps in which samples are lost."""
     jitter = float(np.median(np.abs(steps[:10_000] - usual)))
-    long = np.flatnonzero(steps > usual + min(max(usual / 2, 5 * jitter), 1.5 * usual))
+    # Just over a half, or floating-point noise would decide a step of 3 ms among steps of 2 ms.
+    long = np.flatnonzero(steps > usual + min(max(0.501 * usual, 5 * jitter), 1.5 * usual))
     doubles = long[steps[long] < 2.5 * usual]
     if len(doubles) > 3:
         # Rounding doubles steps too (750 Hz in whole ms: 1, 1, 2), but often or like clockwork.
