@@ -54,12 +54,13 @@ def test_a_signals_id_is_no_jobs_id(api):
 
 
 def test_a_key_is_made_listed_and_revoked_from_the_command_line(service):
-    key = service.cli("keys", "create", "clinic").stdout.splitlines()[-1]
+    key = service.cli("keys", "create", "revoked-clinic").stdout.splitlines()[-1]
     clinic = Caller(service.address, key)
     assert clinic.get("/v1/jobs").status_code == 200
     assert key not in json.dumps(service.db.hgetall("keys"))
 
-    (key_id,) = re.findall(r"(key_\w+)  clinic", service.cli("keys", "list").stdout)
+    listed = service.cli("keys", "list").stdout  # with the keys of other tests
+    (key_id,) = re.findall(r"(key_\w+)  revoked-clinic\s", listed)
     assert service.cli("keys", "revoke", key_id).returncode == 0
 
     assert clinic.get("/v1/jobs").status_code == 401
