@@ -9,6 +9,7 @@ from typing import Any
 from sigfactor.analyses.base import Spec
 from sigfactor.analyses.outcome import Earlier, Outcome, Progress
 from sigfactor.catalog import ANALYSES, SPEC_ADAPTER
+from sigfactor.devices import noting_gpus
 from sigfactor.errors import Notice
 from sigfactor.inputs import Input, Source, gather
 from sigfactor.readers.options import ReadOptions
@@ -52,7 +53,10 @@ def analyze(
     started = time.perf_counter()
     gathered = gather(given)
     read = time.perf_counter()
-    outcome = run(replace(gathered.inputs(), measured_at=measured_at), spec, progress)
+    with noting_gpus() as gpus:
+        outcome = run(replace(gathered.inputs(), measured_at=measured_at), spec, progress)
+    if gpus:
+        outcome = replace(outcome, result=outcome.result.model_copy(update={"device": gpus[0]}))
     return Run(
         spec=spec,
         outcome=outcome,

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -17,7 +18,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_POOL_NAME = "sigfactor-pool"
+_spread = ContextVar("spread", default=False)
 _limit: int | None = None
 _blas_lock = threading.Lock()
 _blas_limits = ExitStack()
@@ -40,16 +41,36 @@ def limit_threads(count: int) -> None:
 
 def thread_count() -> int:
     """The threads open to the caller. Work that is already spread out is not split again."""
-    if threading.current_thread().name.startswith(_POOL_NAME):
-        return 1
-    return _limit or core_count()
+    return 1 if _spread.get() else _limit or core_count()
 
 
 def parallel_map(function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
-    """`[function(item) for item in items]`, spread over the threads."""
-    if len(items) < 2 or thread_count() == 1:
+    """`[function(item) for item in items]`, spread over the threads, the caller's among them."""
+    if len(items) < 2 or (threads := thread_count()) == 1:
         return [function(item) for item in items]
-    return list(_pool(thread_count()).map(function, items))
+    turns = iter(range(len(items)))
+    answers: dict[int, Answer] = {}
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        _spread.set(True)
+        for turn in turns:
+            try:
+                answers[turn] = function(items[turn])
+            except BaseException as error:
+                errors[turn] = error
+            if errors:
+                return
+
+    pool = _pool(threads - 1)
+    others = [pool.submit(copy_context().run, work) for _ in range(min(threads, len(items)) - 1)]
+    copy_context().run(work)
+    for other in others:
+        if not other.cancel():  # it may still be queued behind another caller's work
+            other.result()
+    if errors:
+        raise errors[min(errors)]  # the one that a single thread would have met
+    return [answers[turn] for turn in range(len(items))]
 
 
 @contextmanager
@@ -79,7 +100,7 @@ def _controller() -> ThreadpoolController:
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix=_POOL_NAME)
+    return ThreadPoolExecutor(threads, thread_name_prefix="sigfactor")
 
 
 if hasattr(os, "register_at_fork"):

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
+from sigfactor import devices
 from sigfactor.threads import limit_threads
+from tests.support.mock_gpu import MOCK_GPU
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -28,3 +30,16 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the real recordings are missing: set SIGFACTOR_TEST_DATA to their folder")
     return DATA
+
+
+@pytest.fixture
+def on_gpu(monkeypatch):
+    """Calls a function with every solver on the mock GPU, however small its work."""
+
+    def call(function, *arguments, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(devices, "find_gpu", lambda: MOCK_GPU)
+            patch.setattr(devices, "_LEAST_OPERATIONS", 0)
+            return function(*arguments, **options)
+
+    return call

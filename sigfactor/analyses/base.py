@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from pydantic import Field
+
 from sigfactor.errors import InputError
 from sigfactor.models import Model
 
@@ -85,3 +87,5 @@ def _describe(source: str) -> str:
 
 class Result(Model):
     """An analysis's findings, kept compact. Long arrays and tables are artifacts."""
+
+    device: str = Field("cpu", description="`cpu`, or the name of the GPU that ran the solver.")

@@ -12,7 +12,8 @@ _MOST_FIGURES = 80
 
 def key_figures(result: Mapping[str, Any]) -> dict[str, Figure]:
     """Its single values, by dotted path. A short list of named parts counts as their names."""
-    return dict(list(_walk(result, ""))[:_MOST_FIGURES])
+    findings = {name: value for name, value in result.items() if name != "device"}
+    return dict(list(_walk(findings, ""))[:_MOST_FIGURES])
 
 
 def _walk(value: Any, path: str) -> Iterator[tuple[str, Figure]]:
