@@ -4,9 +4,10 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from scipy.signal import butter
 
 from sigfactor.jit import kernel
+
+_Terms = tuple[float, ...]  # of a polynomial in s, the highest power first
 
 _PASS_THROUGH = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0)
 # Keeps a decaying state out of the subnormal numbers, which some processors handle very slowly.
@@ -17,12 +18,36 @@ _FLOOR = 1e-200
 def butterworth(
     order: int, rate_hz: float, *, above_hz: float | None = None, below_hz: float | None = None
 ) -> np.ndarray:
-    """Second-order sections that pass what lies above one edge, below the other, or between."""
-    edges = [edge for edge in (above_hz, below_hz) if edge is not None]
-    if len(edges) == 2:
-        return np.asarray(butter(order, edges, "bandpass", fs=rate_hz, output="sos"))
-    kind = "lowpass" if above_hz is None else "highpass"
-    return np.asarray(butter(order, edges[0], kind, fs=rate_hz, output="sos"))
+    """Second-order sections that pass what lies above one edge, below the other, or between.
+
+    The filter is that of `scipy.signal.butter`, whose import takes longer than most jobs.
+    """
+    low, high = (np.tan(np.pi * (edge or 0) / rate_hz) for edge in (above_hz, below_hz))
+    # Of the analogue low-pass with cut-off 1: one of each conjugate pair. An odd order adds -1.
+    poles = 1j * np.exp(1j * np.pi * (np.arange(order // 2) + 0.5) / order)
+    if low and high:
+        width = high - low
+        moved = [pole for each in poles for pole in np.roots((1, -each * width, low * high))]
+        analogue: list[tuple[_Terms, _Terms]] = [
+            ((0, width, 0), _quadratic(pole)) for pole in moved
+        ]
+        odd: tuple[_Terms, _Terms] = (0, width, 0), (1, width, low * high)
+    else:
+        edge = low or high
+        analogue = [((1, 0, 0) if low else (0, 0, edge**2), _quadratic(edge * p)) for p in poles]
+        odd = (1, 0) if low else (0, edge), (1, edge)
+    return np.array([_bilinear(*section) for section in analogue + [odd] * (order % 2)])
+
+
+def _quadratic(pole: complex) -> _Terms:
+    return 1, -2 * pole.real, abs(pole) ** 2
+
+
+def _bilinear(numerator: _Terms, denominator: _Terms) -> np.ndarray:
+    """Put (z - 1) / (z + 1) for s."""
+    powers = ((1, -2, 1), (1, 0, -1), (1, 2, 1)) if len(numerator) == 3 else ((1, -1, 0), (1, 1, 0))
+    section = np.dot((numerator, denominator), powers).ravel()
+    return np.asarray(section / section[3])
 
 
 def zero_phase(

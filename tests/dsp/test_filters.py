@@ -21,7 +21,11 @@ from sigfactor.dsp.spectra import liveliest_segments, periodograms
 def test_zero_phase_filter_equals_scipys(order, rate_hz, edges, reflect, samples, pad):
     x = 5 + np.random.default_rng(samples).standard_normal(samples)
     sections = butterworth(order, rate_hz, above_hz=edges[0], below_hz=edges[1])
-    expected = signal.sosfiltfilt(sections, x, padtype=reflect, padlen=min(pad, samples - 1))
+    kind = "bandpass" if all(edges) else "highpass" if edges[0] else "lowpass"
+    theirs = signal.butter(
+        order, edges if all(edges) else max(filter(None, edges)), kind, fs=rate_hz, output="sos"
+    )
+    expected = signal.sosfiltfilt(theirs, x, padtype=reflect, padlen=min(pad, samples - 1))
 
     np.testing.assert_allclose(
         zero_phase(sections, x, pad=pad, reflect=reflect), expected, atol=1e-7
