@@ -3,16 +3,22 @@
 import ast
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numba
+from numba.core import caching
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OWN_IMPORT = re.compile(rb"^from sigfactor\.\S+ import (?:\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(*signatures: Any, fastmath: bool = True) -> Callable[[Function], Function]:
@@ -23,26 +29,39 @@ def kernel(*signatures: Any, fastmath: bool = True) -> Callable[[Function], Func
     """
 
     def compile_function(function: Function) -> Function:
-        digest = _source_digest(function.__module__)
-        users_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(_cache_root() / digest)
-        try:
-            compiled = numba.njit(
-                list(signatures) or None,
-                cache=True,
-                nogil=True,
-                fastmath=fastmath,
-                error_model="numpy",
-            )(function)
-        finally:
-            numba.config.CACHE_DIR = users_folder
+        compiled = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
+        compiled._cache = _Cache(function)
+        for signature in signatures:
+            compiled.compile(signature)
+        compiled.disable_compile(bool(signatures))
         return cast(Function, compiled)
 
     return compile_function
 
 
-def _cache_root() -> Path:
-    return Path(os.environ.get("SIGFACTOR_CACHE_DIR") or user_cache_path("sigfactor")) / "kernels"
+class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Names the folder by the source alone, so that every install of one version shares it."""
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> Self:
+        root = Path(os.environ.get("SIGFACTOR_CACHE_DIR") or user_cache_path("sigfactor"))
+        locator = cls(function, file)
+        locator._cache_path = str(root / "kernels" / _source_digest(function.__module__))
+        return locator
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = (_Locator,)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that compiling needs, which takes 0.4 s."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # without a writable cache, each start compiles
+            super().save_overload(signature, compiled)
 
 
 @cache
@@ -53,7 +72,8 @@ def _source_digest(module: str) -> str:
         if (name := waiting.pop()) not in reached:
             reached.add(name)
             waiting += _imports(name)
-    return hashlib.sha256(b"".join(map(_source, sorted(reached)))).hexdigest()[:16]
+    sources = b"".join(map(_source, sorted(reached)))
+    return hashlib.sha256(f"{module} {numba.__version__}".encode() + sources).hexdigest()[:16]
 
 
 @cache
@@ -64,10 +84,11 @@ def _source(module: str) -> bytes:
 @cache
 def _imports(module: str) -> list[str]:
     """Our own modules that it imports at its top, which are loaded by now."""
+    # Only the imports are parsed, since whole modules would add 0.1 s to every start.
+    imports = b"\n".join(_OWN_IMPORT.findall(_source(module)))
     names = [
         name
-        for node in ast.parse(_source(module)).body
-        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("sigfactor.")
+        for node in cast(list[ast.ImportFrom], ast.parse(imports).body)
         for name in (str(node.module), *(f"{node.module}.{item.name}" for item in node.names))
     ]
     return [name for name in names if name in sys.modules]

@@ -11,6 +11,7 @@ class Model(BaseModel):
     """Frozen, finite, and helpful about misspelt fields."""
 
     model_config = ConfigDict(
+        defer_build=True,  # a command needs few of the models
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
