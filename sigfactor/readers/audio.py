@@ -20,11 +20,6 @@ _SHORT_DATA = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _STREAMED = 2**31 - 2**16  # a recorder that cannot seek declares about the most that it can
 
 
-def matches(head: bytes) -> bool:
-    is_wave = head[:4] in (b"RIFF", b"RIFX", b"RF64") and head[8:12] == b"WAVE"
-    return is_wave or head.startswith((b"fLaC", b"riff\x2e\x91"))
-
-
 def read(path: Path, options: ReadOptions) -> Recording:
     import soundfile
 

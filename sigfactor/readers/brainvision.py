@@ -3,6 +3,7 @@
 import re
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from sigfactor.errors import InputError, Notice
 from sigfactor.readers.archive import Archive, with_suffix
@@ -14,21 +15,15 @@ from sigfactor.readers.scratch import linked
 from sigfactor.recording import Recording
 
 _KIND = "a BrainVision recording"
-_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?Brain ?Vision[\w -]* (?:Header|Marker) File")
 
 
-def matches(head: bytes) -> bool:
-    return bool(_OPENING.match(head))
-
-
-def incomplete() -> InputError:
-    return missing_part(f"part of {_KIND}", "its .vhdr, .eeg and .vmrk")
-
-
-def read(archive: Archive, main: str, options: ReadOptions) -> Recording:
+def read(
+    path: Path, options: ReadOptions, archive: Archive | None = None, main: str = ""
+) -> Recording:
+    if archive is None:
+        raise _incomplete()
     import mne
 
-    path = archive.unpack(main)
     check_companion_size(path.stat().st_size)
     header = path.read_bytes().decode(errors="replace")
     # People rename the files and not the names in the header, so the header's own name counts too.
@@ -36,7 +31,7 @@ def read(archive: Archive, main: str, options: ReadOptions) -> Recording:
     samples = archive.beside(main, _setting(header, "DataFile"), *own_names)
     markers = archive.beside(main, _setting(header, "MarkerFile"), with_suffix(main, ".vmrk"))
     if samples is None:
-        raise incomplete()
+        raise _incomplete()
     files = {
         "data_fname": archive.unpack(samples),
         "marker_fname": False,
@@ -59,6 +54,10 @@ def read(archive: Archive, main: str, options: ReadOptions) -> Recording:
         detail = "The zip lacks the .vmrk that the header names, so there are no events."
         warnings += (Notice("missing_markers", detail),)
     return replace(recording, warnings=warnings)
+
+
+def _incomplete() -> InputError:
+    return missing_part(f"part of {_KIND}", "its .vhdr, .eeg and .vmrk")
 
 
 def _setting(header: str, key: str) -> str:

@@ -31,11 +31,6 @@ class _Parameters(Reader):  # type: ignore[misc]
         files fail (1000 Hz at 59.94 frames a second). `_frame_type` checks what matters."""
 
 
-def matches(head: bytes) -> bool:
-    # The second byte is a plain `P`, but text has no zero bytes, or has them in every other place.
-    return head[1:2] == b"P" and b"\0\0\0\0" in head[:_BLOCK] and head[:1] != b"%"
-
-
 def read(path: Path, options: ReadOptions) -> Recording:
     with reading("a C3D"), path.open("rb") as file:
         return _read(path, _Parameters(file), options)

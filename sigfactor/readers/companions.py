@@ -7,33 +7,32 @@ from typing import Any
 import numpy as np
 
 from sigfactor.errors import InputError, Notice
-from sigfactor.readers import json, xlsx
 from sigfactor.readers.adjust import apply_options
 from sigfactor.readers.arrays import check_type
 from sigfactor.readers.choose import choose_channels
-from sigfactor.readers.formats import detect_format
+from sigfactor.readers.formats import FORMATS, detect_format
 from sigfactor.readers.limits import check_companion_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
 from sigfactor.readers.table.assemble import Table
-from sigfactor.readers.table.events import events_from_rows
-from sigfactor.readers.text import reader as text
 from sigfactor.recording import Channel, Event, Recording, Stream
 
 Source = Path | np.ndarray | Recording
+
+_TABLES = ("text", "xlsx")  # their readers also have `read_cells` and `read_table`
 
 
 def read_events(
     source: Source, options: ReadOptions, name: str | None = None
 ) -> tuple[tuple[Event, ...], tuple[Notice, ...]]:
     """The events of a table, or those that another recording holds, and any warnings."""
+    from sigfactor.readers.table.events import events_from_rows
+
     if isinstance(source, np.ndarray):
         return events_from_rows([[*map(repr, row)] for row in _rows(source).tolist()], ",", options)
     form = detect_format(source, name) if isinstance(source, Path) else None
-    if isinstance(source, Path) and form == "text":
-        return events_from_rows(*text.read_cells(source, options), options)
-    if isinstance(source, Path) and form == "xlsx":
-        return events_from_rows(xlsx.read_cells(source, options), ";", options)
+    if form in _TABLES:
+        return events_from_rows(*FORMATS[form].reader().read_cells(source, options), options)
     recording = read_recording(source, options, name=name)
     if not recording.events:
         raise InputError(
@@ -50,11 +49,9 @@ def read_confounds(source: Source, options: ReadOptions, name: str | None = None
     if isinstance(source, np.ndarray):
         data = _rows(source) if options.layout == "channels_first" else _rows(source).T
         recording = Recording("array", (Stream(data, (Channel(""),) * len(data)),))
-    elif isinstance(source, Path) and form in ("text", "xlsx"):
-        read_table = text.read_table if form == "text" else xlsx.read_table
-        recording = _confounds(
-            read_table(source, options.model_copy(update={"channels": None})), options
-        )
+    elif form in _TABLES:
+        every_column = options.model_copy(update={"channels": None})
+        recording = _confounds(FORMATS[form].reader().read_table(source, every_column), options)
     else:
         return read_recording(source, options, name=name)
     return apply_options(choose_channels(recording, options), options)
@@ -63,7 +60,7 @@ def read_confounds(source: Source, options: ReadOptions, name: str | None = None
 def read_sidecar(source: Source, name: str | None = None) -> dict[str, Any]:
     if isinstance(source, Path) and detect_format(source, name) == "json":
         check_companion_size(source.stat().st_size)
-        if isinstance(content := json.load(source), dict):
+        if isinstance(content := FORMATS["json"].reader().load(source), dict):
             return content
     raise InputError(
         "invalid_sidecar", 'A sidecar is a JSON object, such as {"RepetitionTime": 2.0}.'

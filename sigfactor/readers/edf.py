@@ -51,16 +51,6 @@ class _Layout:
         return block[:, signal.start : signal.start + signal.samples * self.word]
 
 
-def matches(head: bytes) -> bool:
-    count, size = head[252:256].strip(b" \0"), head[184:192].strip(b" \0")
-    return (
-        head.startswith((_BDF, b"0       "))
-        and count.isdigit()
-        and size.isdigit()
-        and (b"\n" not in head[:_BLOCK])
-    )
-
-
 def read(path: Path, options: ReadOptions) -> Recording:
     import edfio
 

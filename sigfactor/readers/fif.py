@@ -22,10 +22,6 @@ _TAG = struct.Struct(">iIii")  # kind, type, size, and where the next tag is
 _BLOCK_START, _BLOCK_END, _DATA_BUFFER = 104, 105, 300
 
 
-def matches(head: bytes) -> bool:
-    return head.startswith(struct.pack(">iii", 100, 31, 20))
-
-
 def read(
     path: Path, options: ReadOptions, archive: Archive | None = None, main: str = ""
 ) -> Recording:

@@ -1,7 +1,6 @@
 """JSON: `{"rate_hz": 1000, "channels": {"TA": [...]}}`, for programs that hold samples."""
 
 import math
-import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,21 +12,15 @@ from pydantic_core import from_json
 from sigfactor.errors import InputError, listing
 from sigfactor.readers import limits
 from sigfactor.readers.arrays import recording_from_array
+from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.columns import Column, recording_from_columns
 from sigfactor.readers.text.decode import read_text
 from sigfactor.recording import Recording
 
-_OPENING = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(?:\{\s*["}]|\[\s*[-\d\[{"])')
-_TITLE = re.compile(rb"\s*\[[^\[\],]*\]\s*\S")  # `[2024-03-01] Trial 1`, above a table
 _BYTES_PER_NUMBER = 40  # as a Python float in a list
 _KEYS = ("rate_hz", "start_s", "unit", "channels")
-
-
-def matches(head: bytes) -> bool:
-    head = head.replace(b"\0", b"")
-    return bool(_OPENING.match(head)) and not _TITLE.match(head)
 
 
 def load(path: Path) -> Any:
@@ -70,7 +63,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
     )
     others = [key for key in content if key not in _KEYS]
     skipped = (f"other keys: {listing(others)}",) if others else ()
-    return replace(recording, streams=streams, skipped=recording.skipped + skipped)
+    recording = replace(recording, streams=streams, skipped=recording.skipped + skipped)
+    return choose_channels(recording, options)
 
 
 def _named(channels: dict[str, Any], rate_hz: float | None) -> Recording:

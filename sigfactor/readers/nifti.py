@@ -25,10 +25,6 @@ _MM = {1: 1000.0, 2: 1.0, 3: 1e-3}
 _SECONDS = {8: 1.0, 16: 1e-3, 24: 1e-6}
 
 
-def matches(head: bytes) -> bool:
-    return _version(head) is not None
-
-
 def _version(head: bytes) -> int | None:
     if head[344:348] in (b"n+1\0", b"ni1\0"):
         return 1

@@ -12,6 +12,7 @@ from numpy.lib import format as npy_format
 
 from sigfactor.errors import InputError, Notice
 from sigfactor.readers.arrays import check_type, recording_from_array, samples_axis
+from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.limits import check_decoded_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Recording
@@ -30,10 +31,6 @@ class Header:
         return math.prod(self.shape)
 
 
-def matches(head: bytes) -> bool:
-    return head.startswith(npy_format.MAGIC_PREFIX)
-
-
 def read(path: Path, options: ReadOptions) -> Recording:
     with path.open("rb") as file:
         header = read_header(file)
@@ -48,7 +45,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
         else:
             flat = np.memmap(file, header.dtype, "r", offset, (header.size,))
     recording = recording_from_array(flat.reshape(header.shape, order=header.order), options, "npy")
-    return replace(recording, warnings=notices + recording.warnings)
+    return choose_channels(replace(recording, warnings=notices + recording.warnings), options)
 
 
 def read_header(file: IO[bytes]) -> Header:

@@ -15,11 +15,6 @@ from sigfactor.readers.variables import Variable, recording_from_variables
 from sigfactor.recording import Recording
 
 
-def matches(head: bytes) -> bool:
-    name_length = int.from_bytes(head[26:28], "little")
-    return head.startswith(b"PK\3\4") and head[30 : 30 + name_length].endswith(b".npy")
-
-
 def read(path: Path, options: ReadOptions) -> Recording:
     with reading("an .npz"), zipfile.ZipFile(path) as archive:
         entries = [name for name in archive.namelist() if name.endswith(".npy")]

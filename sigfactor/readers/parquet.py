@@ -8,7 +8,7 @@ import numpy as np
 
 from sigfactor.errors import InputError, listing
 from sigfactor.readers.arrays import seconds_of
-from sigfactor.readers.choose import columns_needed
+from sigfactor.readers.choose import choose_channels, columns_needed
 from sigfactor.readers.damage import reading
 from sigfactor.readers.limits import check_channel_count, check_declared_size
 from sigfactor.readers.options import ReadOptions
@@ -17,10 +17,6 @@ from sigfactor.readers.table.columns import Column, recording_from_columns
 from sigfactor.recording import Recording
 
 _SAVED_INDEX = "__index_level_"
-
-
-def matches(head: bytes) -> bool:
-    return head.startswith(b"PAR1\x15")
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
@@ -57,7 +53,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
     recording = recording_from_columns("parquet", data, columns)
     others = [field.name for field in every if not (_is_stamp(field) or _is_number(field))]
     skipped = (f"columns that are not numbers: {listing(others)}",) if others else ()
-    return replace(recording, skipped=recording.skipped + skipped)
+    return choose_channels(replace(recording, skipped=recording.skipped + skipped), options)
 
 
 def _is_stamp(field: Any) -> bool:

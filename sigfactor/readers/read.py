@@ -1,59 +1,20 @@
 """Turns a file or an array into a `Recording`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from sigfactor.errors import InputError, listing
-from sigfactor.readers import (
-    audio,
-    brainvision,
-    c3d,
-    edf,
-    fif,
-    json,
-    nifti,
-    npy,
-    npz,
-    parquet,
-    tdms,
-    uff,
-    xlsx,
-)
 from sigfactor.readers.adjust import apply_options
 from sigfactor.readers.archive import inflated, open_archive
 from sigfactor.readers.arrays import recording_from_array
 from sigfactor.readers.choose import choose_channels
-from sigfactor.readers.formats import detect_format
-from sigfactor.readers.matlab import reader as matlab
+from sigfactor.readers.formats import FORMATS, detect_format
 from sigfactor.readers.options import ReadOptions
-from sigfactor.readers.table.assemble import assemble
-from sigfactor.readers.text import reader as text
+from sigfactor.readers.scratch import scratch_file
 from sigfactor.recording import Recording
 
-Reader = Callable[[Path, ReadOptions], Recording]
-
-# These apply `rename` and `channels` themselves, so as to load no other channel.
-_CHOOSING: dict[str, Reader] = {
-    "audio": audio.read,
-    "c3d": c3d.read,
-    "edf": edf.read,
-    "fif": fif.read,
-    "mat": matlab.read,
-    "nifti": nifti.read,
-    "tdms": tdms.read,
-    "uff": uff.read,
-}
-_OTHERS: dict[str, Reader] = {
-    "json": json.read,
-    "npy": npy.read,
-    "npz": npz.read,
-    "parquet": parquet.read,
-    "text": lambda path, options: assemble(text.read_table(path, options), options),
-    "xlsx": lambda path, options: assemble(xlsx.read_table(path, options), options),
-}
 _DEFAULTS = ReadOptions()
 
 
@@ -76,6 +37,18 @@ def read_recording(
     return apply_options(recording, options)
 
 
+def load_readers() -> None:
+    """Import every reader and compile its kernels now, so that forked processes share them.
+
+    The heavy libraries of the rarer formats still load when a file needs them.
+    """
+    for known in FORMATS.values():
+        known.reader()
+    with scratch_file() as path:
+        path.write_text("time,TA\n0.001,1.5\n0.002,2.5\n")
+        read_recording(path)  # chardet loads its models on first use
+
+
 def _read_packed(path: Path, form: str, options: ReadOptions) -> Recording:
     if form != "zip":
         return _read_gzipped(path, form, options)
@@ -84,12 +57,8 @@ def _read_packed(path: Path, form: str, options: ReadOptions) -> Recording:
         options = options.model_copy(update={"variable": None}) if by_name else options
         path = archive.unpack(main)
         form = detect_format(path, main)
-        if form == "brainvision":
-            recording = brainvision.read(archive, main, options)
-        elif form == "fif":
-            recording = fif.read(path, options, archive, main)
-        elif form == "mat":
-            recording = matlab.read(path, options, archive, main)
+        if form in FORMATS and FORMATS[form].has_parts:
+            recording: Recording = FORMATS[form].reader().read(path, options, archive, main)
         else:
             recording = _read_gzipped(path, form, options)
         others = archive.unread()
@@ -105,10 +74,9 @@ def _read_gzipped(path: Path, form: str, options: ReadOptions) -> Recording:
 
 
 def _read_plain(path: Path, form: str, options: ReadOptions) -> Recording:
-    if form in _CHOOSING:
-        return _CHOOSING[form](path, options)
-    if form in _OTHERS:
-        return choose_channels(_OTHERS[form](path, options), options)
-    if form == "brainvision":
-        raise brainvision.incomplete()
-    raise InputError("too_deep", "The file is an archive within an archive. Upload the inner one.")
+    if form not in FORMATS:
+        raise InputError(
+            "too_deep", "The file is an archive within an archive. Upload the inner one."
+        )
+    recording: Recording = FORMATS[form].reader().read(path, options)
+    return recording

@@ -19,10 +19,6 @@ from sigfactor.readers.table.columns import Column, recording_from_columns
 from sigfactor.recording import Channel, Recording
 
 
-def matches(head: bytes) -> bool:
-    return head.startswith(b"TDSm")
-
-
 def read(path: Path, options: ReadOptions) -> Recording:
     from nptdms import TdmsFile
 

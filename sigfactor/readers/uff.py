@@ -20,18 +20,12 @@ from sigfactor.recording import Channel, Recording
 Header = dict[str, Any]
 
 _KIND = "a Universal File"
-_OPENING = re.compile(rb"\s*    -1 *\r?\n {1,5}\d{1,4}(?:b| *\r?\n)")
 _FUNCTIONS = {
     0: "a general function", 1: "a complex or unevenly spaced time response", 2: "an autospectrum",
     3: "a cross spectrum", 4: "a frequency response", 6: "a coherence", 9: "a power density",
     12: "a spectrum",
 }  # fmt: skip
 _DIRECTIONS = {1: "X", 2: "Y", 3: "Z", 4: "RX", 5: "RY", 6: "RZ"}
-
-
-def matches(head: bytes) -> bool:
-    # A column of aligned whole numbers may begin in the same way, but holds no letters.
-    return bool(_OPENING.match(head)) and bool(re.search(rb"[A-Za-z]", head))
 
 
 def read(path: Path, options: ReadOptions) -> Recording:

@@ -10,6 +10,7 @@ import numpy as np
 
 from sigfactor.errors import InputError, listing
 from sigfactor.readers.arrays import as_float, check_type, recording_from_array
+from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.limits import MAX_CHANNELS, check_decoded_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import labels
@@ -74,7 +75,7 @@ def recording_from_variables(form: str, variables: Variables, options: ReadOptio
     used = {*chosen, rate_at, names_at, time_at}
     others = [path for path in variables if path not in used]
     skipped = (f"other arrays: {listing(others)}",) if others else ()
-    return replace(recording, skipped=recording.skipped + skipped)
+    return choose_channels(replace(recording, skipped=recording.skipped + skipped), options)
 
 
 def _side_by_side(

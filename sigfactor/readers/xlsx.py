@@ -18,10 +18,11 @@ from sigfactor.readers import limits
 from sigfactor.readers.damage import reading
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import vicon
-from sigfactor.readers.table.assemble import Block, Table
+from sigfactor.readers.table.assemble import Block, Table, assemble
 from sigfactor.readers.table.cells import Row, find_decimal, kind_of
 from sigfactor.readers.table.outline import Outline, find_outline
 from sigfactor.readers.text.block import BlockReader
+from sigfactor.recording import Recording
 
 Sheet = list[list[Any]]
 
@@ -32,10 +33,15 @@ _ROW = re.compile(rb'c r="[A-Z]+(\d{1,9})"')
 _BLOCK_BYTES = 2**18
 
 
-def read_cells(path: Path, options: ReadOptions) -> list[Row]:
+def read(path: Path, options: ReadOptions) -> Recording:
+    return assemble(read_table(path, options), options)
+
+
+def read_cells(path: Path, options: ReadOptions) -> tuple[list[Row], str]:
+    """Every cell, and the separator of a text table that would mean the same by them."""
     with _sheet(path, options) as (sheet, _):
         limits.check_companion_size(8 * len(sheet) * len(sheet[0]))
-        return [[_text(cell) for cell in row] for row in sheet]
+        return [[_text(cell) for cell in row] for row in sheet], ";"
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:

@@ -6,17 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from sigfactor.readers.archive import Archive, with_suffix
-from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.damage import reading
 from sigfactor.readers.matlab import eeglab
 from sigfactor.readers.matlab.tree import Node, open_tree
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.variables import Variable, recording_from_variables
 from sigfactor.recording import Recording
-
-
-def matches(head: bytes) -> bool:
-    return head[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI")
 
 
 def read(
@@ -31,8 +26,7 @@ def read(
     with reading("a .mat"), open_tree(path) as tree:
         if not options.variable and (dataset := eeglab.dataset_in(tree)):
             return eeglab.read(dataset, find_samples, options)
-        variables = dict(_flattened(tree, ""))
-        return choose_channels(recording_from_variables("mat", variables, options), options)
+        return recording_from_variables("mat", dict(_flattened(tree, "")), options)
 
 
 def _flattened(node: Node, path: str) -> Iterator[tuple[str, Variable]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sigfactor.errors import InputError, Notice, listing
+from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.limits import MAX_CHANNELS, check_channel_count
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import labels, vicon
@@ -49,7 +50,7 @@ def assemble(table: Table, options: ReadOptions) -> Recording:
     titles = [" ".join(filter(None, row[:32])) for row in outline.titles]
     above = [f"title rows: {listing(titles, most=5)}"] if titles else []
     return replace(
-        recording,
+        choose_channels(recording, options),
         events=section.events if section else (),
         warnings=(*block.warnings, *recording.warnings),
         skipped=(*above, *recording.skipped, *block.skipped),

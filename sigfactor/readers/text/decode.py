@@ -103,7 +103,3 @@ def _unsupported(what: str) -> InputError:
         f"The file is {what}. Save the recording as CSV, xlsx, .mat, WAV, EDF, C3D, TDMS, UFF, "
         "NIfTI or .npy, or zip the files of a BrainVision or EEGLAB recording.",
     )
-
-
-# chardet loads its models on first use. Do that now, so that forked workers share them.
-_encoding(b"time,TA\n0.001,1.5\n")

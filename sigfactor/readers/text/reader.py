@@ -11,12 +11,13 @@ from sigfactor.readers.choose import columns_needed
 from sigfactor.readers.limits import MAX_HEADER_LINES, check_companion_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import vicon
-from sigfactor.readers.table.assemble import Table
+from sigfactor.readers.table.assemble import Table, assemble
 from sigfactor.readers.table.cells import Row, check_marks, find_decimal, kind_of
 from sigfactor.readers.table.outline import find_outline
 from sigfactor.readers.text.block import BlockReader
 from sigfactor.readers.text.decode import Text, open_text
 from sigfactor.readers.text.dialect import find_separator, looks_numeric, split_rows
+from sigfactor.recording import Recording
 
 # The header is judged against this many rows of numbers, or fewer if they are very long.
 _OPENING_ROWS = 48
@@ -26,6 +27,10 @@ _NUMBER_CELL = re.compile(r'(?:^|[\s,;|"])[-+]?\.?\d')
 _ALIGNED_TIME = re.compile(r" *\d+,\d+ +[^\W\d][^,;|\t]*$")  # `1,5  Foot Off`
 _LETTERS = re.compile(r'[\s"#*]*[^\W\d]')
 _WHOLE_PART = "+-0123456789"
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    return assemble(read_table(path, options), options)
 
 
 def read_cells(path: Path, options: ReadOptions) -> tuple[list[Row], str]:
