@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -20,6 +20,14 @@ class Row:
     figure: str = ""
     target: str = ""
     met: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """What `rows()` yields instead, for figures that need columns of their own."""
+
+    header: Sequence[str]
+    lines: Sequence[Sequence[str]]
 
 
 def speedup(what: str, ours_s: float, peer_s: float, target: float | None, note: str = "") -> Row:
@@ -60,3 +68,11 @@ def best_of(repeats: int, action: Callable[[], Value]) -> tuple[Value, float]:
         value = action()
         times.append(time.perf_counter() - started)
     return value, min(times)
+
+
+def best_within(action: Callable[[], Value], most: int = 7) -> tuple[Value, float]:
+    """The value and time of its quickest run. It runs again until 5 s are spent."""
+    runs = [best_of(1, action)]
+    while len(runs) < most and sum(seconds for _, seconds in runs) < 5:
+        runs.append(best_of(1, action))
+    return min(runs, key=lambda run: run[1])

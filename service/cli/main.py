@@ -1,5 +1,7 @@
 """The commands and their options."""
 
+import atexit
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -109,6 +111,9 @@ def run(
 
     Exit status: 0 succeeded, 1 an analysis failed, 2 wrong usage, 3 the server cannot be used.
     """
+    # Imports leave no garbage, and looking for it, then and at exit, takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from service.cli.running import command
 
     with command.exit_on_failure():

@@ -23,7 +23,7 @@ from sigfactor.versions import versions
 
 
 def run_here(task: Task, progress: Progress) -> Done:
-    inputs = [_input(role, Path(given), task) for role, given in task.inputs]
+    inputs = [input_of(role, Path(given), task.options) for role, given in task.inputs]
     try:
         run = analyze(task.spec, *inputs, progress=progress)
     except InputError as error:
@@ -50,9 +50,10 @@ def run_here(task: Task, progress: Progress) -> Done:
     return Done(job, [JOB_FILE, *artifacts, *REPORTS], save)
 
 
-def _input(role: Role, path: Path, task: Task) -> Input:
+def input_of(role: Role, path: Path, options: ReadOptions) -> Input:
+    """A file, or the earlier run in a folder."""
     if not path.is_dir():
-        return Input(path, task.options if role == "data" else ReadOptions(), role, path.name)
+        return Input(path, options if role == "data" else ReadOptions(), role, path.name)
     try:
         job = json.loads((path / JOB_FILE).read_text())
         analysis = ANALYSES[job["spec"]["analysis"]]
