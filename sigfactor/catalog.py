@@ -60,12 +60,6 @@ ANALYSES = {
 }
 
 
-def load_all() -> None:
-    """Import every analysis, which compiles its kernels or finds them in the cache."""
-    for analysis in ANALYSES.values():
-        analysis.load()
-
-
 if TYPE_CHECKING:
     AnySpec = Spec
     AnyResult = Result

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from sigfactor.errors import InputError
+
 Array = Any  # NumPy's or CuPy's
 
 # Below this many operations in one pass, launching its kernels takes as long as the cores would.
@@ -58,7 +60,11 @@ def _cuda() -> Device:
 
         name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
     except (ImportError, RuntimeError) as error:
-        raise RuntimeError(f"SIGFACTOR_DEVICE is gpu, but CuPy reaches none: {error}") from error
+        detail = (
+            f"SIGFACTOR_DEVICE is gpu, but CuPy reaches none: {error}. Install sigfactor's gpu "
+            "extra and an NVIDIA driver, or set it to cpu."
+        )
+        raise InputError("no_gpu", detail) from error
 
     def free_bytes() -> int:
         return int(cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes())

@@ -13,6 +13,7 @@ from sigfactor.devices import noting_gpus
 from sigfactor.errors import Notice
 from sigfactor.inputs import Input, Source, gather
 from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.read import load_readers
 
 __all__ = ["Input", "Run", "analyze"]
 
@@ -66,3 +67,13 @@ def analyze(
         compute_s=time.perf_counter() - read,
         measured_at=measured_at,
     )
+
+
+def load_all(*, backwards: bool = False) -> None:
+    """Import every reader and analysis, which compiles its kernels or finds them in the cache.
+
+    Two processes that go opposite ways share the compiling.
+    """
+    loads = [load_readers, *(analysis.load for analysis in ANALYSES.values())]
+    for load in reversed(loads) if backwards else loads:
+        load()

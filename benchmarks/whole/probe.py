@@ -13,9 +13,8 @@ import numpy as np
 
 from benchmarks.harness import best_within
 from service.cli.running.here import input_of
-from sigfactor.catalog import load_all
 from sigfactor.readers.options import ReadOptions
-from sigfactor.runner import analyze
+from sigfactor.runner import analyze, load_all
 from sigfactor.threads import limit_threads
 
 # The first that matches a module on the stack. What matches none prepares or describes.

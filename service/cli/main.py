@@ -81,9 +81,14 @@ def worker(
 @app.command("compile")
 def compile_kernels() -> None:
     """Compile the solvers now, rather than when a worker first starts."""
-    from sigfactor.catalog import load_all
+    from multiprocessing import get_context
 
+    from sigfactor.runner import load_all
+
+    other = get_context("spawn").Process(target=load_all, kwargs={"backwards": True})
+    other.start()
     load_all()
+    other.join()
 
 
 @app.command()

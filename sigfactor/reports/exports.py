@@ -40,7 +40,10 @@ def write_csv(table: Table, file: IO[bytes]) -> None:
     text = io.StringIO()
     # Quotes tell a channel named 1 from a number, and hold where the separator is a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_inert, row) for row in (table.header, *table.rows))
+    writer.writerows(
+        [cell if type(cell) is float and cell == cell else _inert(cell) for cell in row]
+        for row in (table.header, *table.rows)
+    )
     # Excel reads UTF-8 only behind a byte order mark.
     file.write(text.getvalue().encode("utf-8-sig", "replace"))
 
