@@ -1,7 +1,7 @@
 """Zero-phase Butterworth filters for one channel."""
 
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -70,7 +70,8 @@ def zero_phase(
     return padded[pad : pad + len(x)]
 
 
-@kernel("void(float64[::1], float64[::1], float64[:])", fastmath=False)
+# Products may fuse with sums, but full fastmath would reorder them and be twice as slow.
+@kernel("void(float64[::1], float64[::1], float64[:])", fastmath=cast(bool, {"contract"}))
 def _filter_pair(first: np.ndarray, second: np.ndarray, x: np.ndarray) -> None:
     """Run two sections over `x` in place, from the steady state for its first value.
 
@@ -84,7 +85,7 @@ def _filter_pair(first: np.ndarray, second: np.ndarray, x: np.ndarray) -> None:
     z1 = z2 = y1 * (d0 + d1 + d2) / (1 + c1 + c2)
     for i in range(len(x)):
         x0 = x[i]
-        y0 = (b0 * x0 + b1 * x1 + b2 * x2 + _FLOOR - a2 * y2) - a1 * y1
-        z0 = (d0 * y0 + d1 * y1 + d2 * y2 + _FLOOR - c2 * z2) - c1 * z1
+        y0 = (_FLOOR + b0 * x0 + b1 * x1 + b2 * x2 - a2 * y2) - a1 * y1
+        z0 = (_FLOOR + d2 * y2 + d1 * y1 + d0 * y0 - c2 * z2) - c1 * z1
         x[i] = z0
         x1, x2, y1, y2, z1, z2 = x0, x1, y0, y1, z0, z1

@@ -5,10 +5,11 @@ each time, and keeps time.
 """
 
 import numpy as np
+from scipy import fft
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import find_peaks, oaconvolve
 
 from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.dsp.peaks import peaks_of
 from sigfactor.dsp.quantiles import quantiles
 
 _BELOW_HZ = 55.0
@@ -46,8 +47,7 @@ def _typical_pulse(x: np.ndarray, rate_hz: float) -> np.ndarray | None:
     half = round(_HALF_WIDTH_S * rate_hz)
     slow = zero_phase(butterworth(4, rate_hz, below_hz=_BELOW_HZ), x, pad=half, reflect="even")
     tall = 1.5 * np.sqrt(x @ x / len(x))
-    peaks, _ = find_peaks(np.abs(slow), height=tall, distance=2 * half)
-    places = _windows(peaks, half, len(x))
+    places = _windows(peaks_of(np.abs(slow), apart=2 * half, above=tall), half, len(x))
     pulses = x[places]
     energy = (pulses**2).sum(axis=1)
     clear = (slow[places] ** 2).sum(axis=1) > 0.6 * energy
@@ -61,11 +61,12 @@ def _typical_pulse(x: np.ndarray, rate_hz: float) -> np.ndarray | None:
 
 def _matches(x: np.ndarray, shape: np.ndarray, rate_hz: float, likeness: float) -> np.ndarray:
     energy = shape @ shape
-    gains = oaconvolve(x, shape[::-1], mode="same") / energy
+    size = fft.next_fast_len(len(x) + len(shape), real=True)
+    products = fft.irfft(fft.rfft(x, size) * fft.rfft(shape[::-1], size), size)
+    gains = products[len(shape) // 2 :][: len(x)] / energy
     around = uniform_filter1d(x * x, len(shape)) * len(shape)
     fits = (gains > 0.5) & (gains < 2) & (gains**2 * energy > likeness**2 * around)
-    beats, _ = find_peaks(gains * fits, distance=_SHORTEST_INTERVAL_S * rate_hz)
-    return np.asarray(beats)
+    return peaks_of(gains * fits, apart=_SHORTEST_INTERVAL_S * rate_hz)
 
 
 def _keeps_time(beats_s: np.ndarray) -> bool:

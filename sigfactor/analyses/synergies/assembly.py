@@ -1,7 +1,7 @@
 """Assembles the normalised matrix of one group: its cycles or, failing those, the whole record."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +10,11 @@ from sigfactor.analyses.synergies.cycles import (
     Cycle,
     Screened,
     clock_of,
+    extents_by_trial,
+    over_cycles,
     phase_points_of,
     point_times,
     screen_cycles,
-    values_at,
 )
 from sigfactor.analyses.synergies.findings import (
     POINTS,
@@ -29,6 +30,7 @@ from sigfactor.analyses.synergies.spans import Spans
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.trials import Trials
 from sigfactor.errors import Notice, listing
+from sigfactor.threads import parallel_map
 
 _STRETCH_S = 1.5  # a stride or more, so that each stretch shows every synergy
 
@@ -61,12 +63,13 @@ def assemble(members: Members, trials: Trials, spans: Spans, spec: SynergiesSpec
         piece = _stretches(owners, rate_hz)
     timed = trials.envelopes[0].times_s is not None and spans.cut != "rows"
 
-    scales = scales_of(V, peaks, trials.processing.normalization)
+    scales = _scales_of(V, peaks, trials.processing.normalization)
+    V /= scales[:, None]
     averaged = bool(cycles) and spec.cycles == "average"
     cut = spans.cut if cycles else "record"
     return Assembled(
         members=members,
-        pieces=Pieces(V / scales[:, None], piece, owners[np.diff(piece, prepend=-1) > 0], averaged),
+        pieces=Pieces(V, piece, owners[np.diff(piece, prepend=-1) > 0], averaged),
         scales=scales,
         times_s=times if timed else None,
         rate_hz=rate_hz if timed else None,
@@ -78,7 +81,7 @@ def assemble(members: Members, trials: Trials, spans: Spans, spec: SynergiesSpec
     )
 
 
-def scales_of(values: np.ndarray, peaks: np.ndarray, normalization: Normalization) -> np.ndarray:
+def _scales_of(values: np.ndarray, peaks: np.ndarray, normalization: Normalization) -> np.ndarray:
     """What to divide each muscle by."""
     if normalization == "none":
         return np.ones(len(values))
@@ -94,30 +97,47 @@ def _cycle_columns(
     screened: Screened, trials: Trials, cut: Cut, phase_points: list[int] | None
 ) -> tuple[np.ndarray, ...]:
     """The values, each cycle's peaks, and the columns' times and trials."""
-    rows, values, peaks, times = screened.members.rows, [], [], []
-    clocks = [clock_of(trial, cut) for trial in trials.envelopes]
-    for cycle in screened.kept:
-        trial, at = trials.envelopes[cycle.trial], cycle.columns
-        times.append(point_times(cycle, phase_points))
-        values.append(values_at(trial.values[rows, at], clocks[cycle.trial][at], times[-1]))
-        peaks.append(trial.peaks[rows, at].max(axis=1))
-    owners = np.repeat([cycle.trial for cycle in screened.kept], POINTS)
-    return np.hstack(values), np.transpose(peaks), np.concatenate(times), owners
+    rows, cycles = screened.members.rows, screened.kept
+    times = point_times(cycles, phase_points)
+    owners = np.array([cycle.trial for cycle in cycles])
+    parts = []
+    for index, extents in extents_by_trial(cycles).items():
+        trial = trials.envelopes[index]
+        clock = clock_of(trial, cut)
+        # A cycle of rows must not reach into the next.
+        within = np.minimum(times[owners == index], clock[extents[:, 1:] - 1])
+        parts.append((within.ravel(), clock, trial.values))
+    V = _stacked(
+        lambda row: [np.interp(at, clock, x[row]) for at, clock, x in parts], rows, times.size
+    )
+    peaks = over_cycles(np.maximum, lambda trial: trial.peaks, rows, cycles, trials.envelopes)
+    return V, peaks.T, times.ravel(), np.repeat(owners, POINTS)
 
 
 def _record_columns(members: Members, trials: Trials) -> tuple[np.ndarray, ...]:
     """As `_cycle_columns`. A second has the same weight in every trial."""
-    rows, values, peaks, times = members.rows, [], [], []
+    rows, parts, peaks, times = members.rows, [], [], []
     for trial in trials.envelopes:
         own_hz, common_hz = trial.processing.envelope_rate_hz, trials.processing.envelope_rate_hz
-        columns = np.flatnonzero(trial.usable & ~np.isnan(trial.values[rows]).all(axis=0))
-        peaks.append(np.fmax.reduce(trial.peaks[rows][:, columns], axis=1, initial=0))
+        used = trial.usable & ~np.isnan(trial.values)[rows].all(axis=0)
+        peaks.append(np.fmax.reduce(trial.peaks, axis=1, where=used, initial=0)[rows])
+        columns = np.flatnonzero(used)
         if own_hz and common_hz and (step := own_hz / common_hz) > 1.001:
             columns = columns[np.arange(0, len(columns) - 0.5, step).round().astype(int)]
-        values.append(trial.values[rows][:, columns])
+        parts.append((trial.values, columns))
         times.append(clock_of(trial, "record")[columns])
     owners = np.repeat(np.arange(len(times)), [len(each) for each in times])
-    return np.hstack(values), np.transpose(peaks), np.concatenate(times), owners
+    V = _stacked(lambda row: [x[row].take(columns) for x, columns in parts], rows, len(owners))
+    return V, np.transpose(peaks), np.concatenate(times), owners
+
+
+def _stacked(
+    parts_of: Callable[[int], list[np.ndarray]], rows: list[int], columns: int
+) -> np.ndarray:
+    """The parts of each row, end to end."""
+    V = np.empty((len(rows), columns))
+    parallel_map(lambda i: np.concatenate(parts_of(rows[i]), out=V[i]), range(len(rows)))
+    return V
 
 
 def _stretches(owners: np.ndarray, rate_hz: float | None) -> np.ndarray:

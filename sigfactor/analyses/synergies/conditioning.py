@@ -7,6 +7,7 @@ import numpy as np
 from sigfactor.analyses.synergies.findings import InputKind
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Columns, Track
+from sigfactor.dsp.bins import bins_of
 from sigfactor.dsp.clipping import at_rails
 from sigfactor.dsp.dropouts import with_dropouts
 from sigfactor.dsp.filters import butterworth, zero_phase
@@ -88,30 +89,46 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
             upper = zero_phase(
                 butterworth(4, rate_hz, above_hz=_RAPID_HZ), x, pad=15, reflect="odd"
             )
-            rapid = _column_means(np.abs(upper, out=upper), columns.count, step) * unit
+            rapid = bins_of(np.abs(upper, out=upper), columns.count, step).means * unit
         np.abs(x, out=x)
-    if missing.any():
-        x[missing] = np.nan
-    envelope = x if chain.kind == "envelope" else _low_pass(x, chain.spec, rate_hz)
-    at_columns = _sample(np.maximum(envelope, 0), x, columns.count, step)
-    envelope, peaks, level = np.maximum(at_columns, 0) * unit
+    envelope, peaks, level = _envelope(x, missing, chain, rate_hz, columns) * unit
     missing_share = max(absent_share, float(np.isnan(envelope).mean()))
     return Trace(envelope, peaks, level, rapid, clipped, hum, heartbeat, missing_share)
 
 
-def _low_pass(x: np.ndarray, spec: SynergiesSpec, rate_hz: float) -> np.ndarray:
+def _envelope(
+    x: np.ndarray, missing: np.ndarray, chain: Chain, rate_hz: float, columns: Columns
+) -> np.ndarray:
+    """A `Trace`'s envelope, peaks and level, from the rectified signal."""
+    if chain.kind == "envelope":
+        smooth = np.where(missing, np.nan, x)
+    else:
+        smooth = _low_pass(x, missing, chain.spec, rate_hz)
+    np.maximum(smooth, 0, out=smooth)
+    if missing.any():
+        x = np.where(missing, np.nan_to_num(smooth), x)
+    smoothed, rectified = (
+        bins_of(y, columns.count, rate_hz / columns.rate_hz) for y in (smooth, x)
+    )
+    rows = np.array([smoothed.centres, smoothed.peaks, np.maximum(rectified.means, 0)])
+    rows[:, np.isnan(smoothed.centres)] = np.nan
+    return rows
+
+
+def _low_pass(
+    x: np.ndarray, missing: np.ndarray, spec: SynergiesSpec, rate_hz: float
+) -> np.ndarray:
     """Low-pass the samples that are there. A hole stays NaN unless the filter spans it.
 
     Even reflection keeps the ends level. Odd reflection would tie each to one noisy sample.
     """
     sections = butterworth(spec.lowpass_order, rate_hz, below_hz=spec.lowpass_hz)
     pad = int(3 * rate_hz / spec.lowpass_hz)
-    missing = np.isnan(x)
     if not missing.any():
         return zero_phase(sections, x, pad=pad, reflect="even")
     weight = zero_phase(sections, ~missing, pad=pad, reflect="even")
     weight[weight < np.where(missing, 0.55, 0.3)] = np.nan
-    return np.asarray(zero_phase(sections, np.nan_to_num(x), pad=pad, reflect="even") / weight)
+    return np.asarray(zero_phase(sections, x * ~missing, pad=pad, reflect="even") / weight)
 
 
 def _hum_in(x: np.ndarray, missing: np.ndarray, chain: Chain, rate_hz: float) -> Hum | None:
@@ -137,30 +154,3 @@ def _band_pass(x: np.ndarray, chain: Chain, rate_hz: float) -> tuple[np.ndarray,
     if spec.band_low_hz < _HEARTBEAT_EDGE_HZ < chain.band_high_hz / 2:
         passed = above(_HEARTBEAT_EDGE_HZ)
     return subtract_beats(passed, beats, rate_hz), True
-
-
-def _sample(envelope: np.ndarray, rectified: np.ndarray, count: int, step: float) -> np.ndarray:
-    """The rows of a `Trace`, for `count` columns of `step` samples. The channel may end early."""
-    starts = _column_starts(len(envelope), count, step)
-    filled = len(starts)
-    centres = np.clip((np.arange(filled) + 0.5) * step - 0.5, 0, len(envelope) - 1)
-    before = centres.astype(int)
-    after = np.ceil(centres).astype(int)
-    if (holes := np.isnan(rectified)).any():
-        rectified = np.where(holes, np.nan_to_num(envelope), rectified)
-    rows = np.full((3, count), np.nan)
-    rows[0, :filled] = envelope[before] + (centres - before) * (envelope[after] - envelope[before])
-    rows[1, :filled] = np.fmax.reduceat(envelope, starts)
-    rows[2] = _column_means(rectified, count, step)
-    rows[:, np.isnan(rows[0])] = np.nan
-    return rows
-
-
-def _column_starts(samples: int, count: int, step: float) -> np.ndarray:
-    return (np.arange(min(count, int(samples / step + 1e-6))) * step + 0.5).astype(int)
-
-
-def _column_means(x: np.ndarray, count: int, step: float) -> np.ndarray:
-    starts, means = _column_starts(len(x), count, step), np.full(count, np.nan)
-    means[: len(starts)] = np.add.reduceat(x, starts) / np.diff(starts, append=len(x))
-    return means

@@ -1,18 +1,21 @@
 """Screens a group's cycles, and stretches each to the same number of points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from sigfactor.analyses.synergies.channels import FEWEST_MUSCLES
 from sigfactor.analyses.synergies.envelopes import Envelopes
+from sigfactor.analyses.synergies.events import Span
 from sigfactor.analyses.synergies.findings import POINTS, Cut, Exclusion, Fault, LeftOutCycle
 from sigfactor.analyses.synergies.grouping import Members
 from sigfactor.analyses.synergies.spans import Spans
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.errors import InputError
+from sigfactor.threads import parallel_map
 
 _MOST_CYCLES = 10_000
 _MOST_MUSCLE_CYCLES = 200_000
@@ -48,14 +51,14 @@ class Screened:
 def screen_cycles(
     members: Members, trials: Sequence[Envelopes], spans: Spans, spec: SynergiesSpec
 ) -> Screened:
+    _require_size(sum(map(len, spans.by_trial)), len(members.rows))
     cycles = [
-        Cycle(index, span.bounds_s, _columns(trials[index], span.bounds_s, spans.cut), span.fault)
+        Cycle(index, span.bounds_s, columns, span.fault)
         for index, each in enumerate(spans.by_trial)
-        for span in each
+        for span, columns in zip(each, _columns(trials[index], each, spans.cut), strict=True)
     ]
     if not cycles:
         return Screened(members, [], [], [])
-    _require_size(len(cycles), len(members.rows))
     if spec.remove_bad_cycles and spans.cut == "strides":
         cycles = _with_odd_strides(cycles, trials)
     faults = _muscle_faults(members.rows, cycles, trials, spans.cut, spec)
@@ -76,14 +79,15 @@ def screen_cycles(
     ]
 
     kept, left_out = [], []
+    faulty = (spoilt & sound).any(axis=1).tolist()
     for index, cycle in enumerate(cycles):
+        if not (cycle.fault or faulty[index]):
+            kept.append(cycle)
+            continue
         shown = {
             why: np.flatnonzero(where[index] & sound).tolist() for why, where in faults.items()
         }
-        reason = cycle.fault or next((why for why in shown if shown[why]), None)
-        if reason is None:
-            kept.append(cycle)
-            continue
+        reason = cycle.fault or next(why for why in shown if shown[why])
         left_out.append(
             LeftOutCycle(
                 trial=cycle.trial,
@@ -108,19 +112,40 @@ def phase_points_of(spec: SynergiesSpec) -> list[int] | None:
     return list(np.diff(edges).tolist())
 
 
-def point_times(cycle: Cycle, phase_points: list[int] | None) -> np.ndarray:
-    """When the cycle passes each of its points. Its end is the first point of the next."""
-    bounds = cycle.bounds_s if phase_points else (cycle.bounds_s[0], cycle.bounds_s[-1])
-    knots = np.cumsum([0, *(phase_points or [POINTS])])
-    return np.asarray(np.interp(np.arange(POINTS), knots, bounds))
+def point_times(cycles: Sequence[Cycle], phase_points: list[int] | None) -> np.ndarray:
+    """When each cycle passes each of its points. Its end is the first point of the next."""
+    bounds = np.array(
+        [c.bounds_s if phase_points else (c.bounds_s[0], c.bounds_s[-1]) for c in cycles]
+    )
+    phases = zip(bounds.T[:-1], bounds.T[1:], phase_points or [POINTS], strict=True)
+    return np.hstack([np.linspace(*phase, endpoint=False, axis=1) for phase in phases])
 
 
-def values_at(values: np.ndarray, clock: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Interpolate every row at once."""
-    places = np.interp(times, clock, np.arange(len(clock)))
-    before, after = np.floor(places).astype(int), np.ceil(places).astype(int)
-    low = values[:, before]
-    return np.asarray(low + (places - before) * (values[:, after] - low))
+def extents_by_trial(cycles: Sequence[Cycle]) -> dict[int, np.ndarray]:
+    """The first column and the stop of each cycle, (cycles, 2), for each trial that has any."""
+    return {
+        trial: np.array([(cycle.columns.start, cycle.columns.stop) for cycle in own])
+        for trial, own in groupby(cycles, lambda cycle: cycle.trial)
+    }
+
+
+def over_cycles(
+    reduction: np.ufunc,
+    of: Callable[[Envelopes], np.ndarray],
+    rows: list[int],
+    cycles: Sequence[Cycle],
+    trials: Sequence[Envelopes],
+) -> np.ndarray:
+    """Reduce one of the trials' arrays within each cycle: (cycles, muscles)."""
+    parts = [(of(trials[trial]), at.ravel()) for trial, at in extents_by_trial(cycles).items()]
+
+    def reduced(row: int) -> np.ndarray:
+        # Every other result is for what lies between two cycles. The last stop needs a column.
+        return np.concatenate(
+            [reduction.reduceat(np.append(x[row], 0), at)[::2] for x, at in parts]
+        )
+
+    return np.column_stack(parallel_map(reduced, rows))
 
 
 def clock_of(trial: Envelopes, cut: Cut) -> np.ndarray:
@@ -137,12 +162,15 @@ def _require_size(cycles: int, muscles: int) -> None:
         )
 
 
-def _columns(trial: Envelopes, bounds_s: tuple[float, ...], cut: Cut) -> slice:
+def _columns(trial: Envelopes, spans: Sequence[Span], cut: Cut) -> list[slice]:
+    starts, ends = np.reshape([(s.bounds_s[0], s.bounds_s[-1]) for s in spans], (-1, 2)).T
     if cut == "rows":
-        return slice(int(bounds_s[0]), int(bounds_s[-1]))
-    clock = clock_of(trial, cut)
-    first = max(int(np.searchsorted(clock, bounds_s[0], "right")) - 1, 0)
-    return slice(first, int(np.searchsorted(clock, bounds_s[-1])) + 1)
+        firsts, stops = starts.astype(int), ends.astype(int)
+    else:
+        clock = clock_of(trial, cut)
+        firsts = np.maximum(np.searchsorted(clock, starts, "right") - 1, 0)
+        stops = np.minimum(np.searchsorted(clock, ends) + 1, len(clock))
+    return list(map(slice, firsts.tolist(), stops.tolist()))
 
 
 def _with_odd_strides(cycles: list[Cycle], trials: Sequence[Envelopes]) -> list[Cycle]:
@@ -163,14 +191,14 @@ def _muscle_faults(
     rows: list[int], cycles: list[Cycle], trials: Sequence[Envelopes], cut: Cut, spec: SynergiesSpec
 ) -> dict[Fault, np.ndarray]:
     """For each kind of fault, where it is: (cycles, muscles)."""
-    parts = [(trials[cycle.trial], cycle.columns) for cycle in cycles]
-    lost = np.array([np.isnan(trial.values[rows, at]).any(axis=1) for trial, at in parts])
+    lost = np.isnan(over_cycles(np.add, lambda trial: trial.values, rows, cycles, trials))
     if not spec.remove_bad_cycles or cut == "rows":
         return {"dropout": lost}
-    clipped = np.array([trial.clipped[rows, at].mean(axis=1) for trial, at in parts])
+    clipped = over_cycles(np.add, lambda trial: trial.clipped, rows, cycles, trials)
+    clipped /= [[cycle.columns.stop - cycle.columns.start] for cycle in cycles]
     # Leaving cycles out cannot help a muscle that clips a little in all of them.
     usual = np.median(clipped, axis=0) if len(cycles) >= _FEWEST_TO_JUDGE else 0
-    artefacts = np.array([trial.artefacts[rows, at].any(axis=1) for trial, at in parts])
+    artefacts = over_cycles(np.add, lambda trial: trial.artefacts, rows, cycles, trials) > 0
     if spec.remove_artefacts:
         artefacts |= _towering(rows, cycles, trials, cut)
     return {
@@ -189,13 +217,15 @@ def _towering(
     if len(sound) < 2:
         return found
     owners = np.array([cycles[index].trial for index in sound])
-    parts = [trials[cycles[index].trial].smooth[rows, cycles[index].columns] for index in sound]
-    peaks = np.array([part.max(axis=1) for part in parts])
-    # Short trials are judged together, so take out each one's effort, which no knock changes.
-    levels = np.array([np.sort(part)[:, part.shape[1] * 2 // 3] for part in parts])
-    efforts = np.median(_ratio(levels, np.median(levels, axis=0)), axis=1)
-    for trial in np.unique(owners):
-        peaks[owners == trial] /= np.median(efforts[owners == trial]) or 1
+    judged = [cycles[index] for index in sound]
+    peaks = over_cycles(np.maximum, lambda trial: trial.smooth, rows, judged, trials)
+    if owners[0] != owners[-1]:
+        # Short trials are judged together, so take out each one's effort, which no knock changes.
+        parts = (trials[cycle.trial].smooth[rows, cycle.columns] for cycle in judged)
+        levels = np.array([np.sort(part)[:, part.shape[1] * 2 // 3] for part in parts])
+        efforts = np.median(_ratio(levels, np.median(levels, axis=0)), axis=1)
+        for trial in np.unique(owners):
+            peaks[owners == trial] /= np.median(efforts[owners == trial]) or 1
     if cut == "segments":
         lower, upper = np.quantile(peaks, (0.25, 0.75), axis=0)
         if len(sound) < _FEWEST_TO_JUDGE or np.median(_ratio(upper, lower)) > _REGULAR_PEAKS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -94,13 +95,13 @@ def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Column
         require_enough([muscle.name for muscle in muscles], excluded)
         usable, artefacts, rest = _divide_time(muscles, spec, columns)
         _require_duration(usable.sum() / columns.rate_hz, spec, "The usable signal lasts")
-        verdicts = [_judge(muscle, usable, columns.rate_hz, spec) for muscle in muscles]
+        judge = partial(_judge, usable=usable, rate_hz=columns.rate_hz, spec=spec)
+        verdicts, contrasts = map(list, zip(*parallel_map(judge, muscles), strict=True))
         if not any(verdicts):
             break
         excluded += filter(None, verdicts)
         muscles = [muscle for muscle, verdict in zip(muscles, verdicts, strict=True) if not verdict]
 
-    contrasts = [screening.contrast(muscle.activity, usable) for muscle in muscles]
     _require_activity(contrasts, chain)
     if chain.kind == "envelope":
         _require_no_offset([muscle.activity.smooth[usable] for muscle in muscles], spec)
@@ -129,14 +130,16 @@ def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Column
         *notices.processing_warnings(processing, muscles, spec),
         *notices.time_warnings(muscles, artefacts, columns),
     ]
+    rows = [(m.trace.envelope, m.trace.peaks, m.activity.smooth, m.trace.clipped) for m in muscles]
+    values, peaks, smooth, clipped = parallel_map(np.stack, list(zip(*rows, strict=True)))
     return Envelopes(
         muscles=[muscle.name for muscle in muscles],
         tracks=choice.tracks,
-        values=np.array([muscle.trace.envelope for muscle in muscles]),
-        peaks=np.array([muscle.trace.peaks for muscle in muscles]),
-        smooth=np.array([muscle.activity.smooth for muscle in muscles]),
+        values=values,
+        peaks=peaks,
+        smooth=smooth,
         artefacts=np.array([muscle.artefacts for muscle in muscles]),
-        clipped=np.array([muscle.trace.clipped for muscle in muscles]),
+        clipped=clipped,
         times_s=columns.times_s,
         usable=usable,
         rest=rest,
@@ -161,22 +164,22 @@ def _divide_time(
 
 def _judge(
     muscle: Muscle, usable: np.ndarray, rate_hz: float, spec: SynergiesSpec
-) -> Exclusion | None:
+) -> tuple[Exclusion | None, float]:
+    """Why the muscle must go, if it must, and its contrast."""
     if (present := muscle.activity.seen[usable].mean()) < 0.5:
         detail = f"it has samples for only {present:.0%} of the analysed time"
-        return Exclusion(channel=muscle.name, reason="mostly_missing", detail=detail)
+        return Exclusion(channel=muscle.name, reason="mostly_missing", detail=detail), 1.0
     if not muscle.activity.smooth[usable].any():
         detail = "it is zero throughout the analysed time"
-        return Exclusion(channel=muscle.name, reason="dead", detail=detail)
-    if not spec.exclude_noise:
-        return None
+        return Exclusion(channel=muscle.name, reason="dead", detail=detail), 1.0
     contrast = screening.contrast(muscle.activity, usable)
-    if verdict := screening.judge(muscle.name, contrast, muscle.hump_db, muscle.trace.hum):
-        return verdict
-    if (clipped := screening.clipped_share(muscle, usable, rate_hz)) > _MOST_CLIPPED:
-        detail = f"{clipped:.0%} of the samples in its bursts lie at the recorder's limit"
-        return Exclusion(channel=muscle.name, reason="clipped", detail=detail)
-    return None
+    if not spec.exclude_noise:
+        return None, contrast
+    verdict = screening.judge(muscle.name, contrast, muscle.hump_db, muscle.trace.hum)
+    if not verdict and (share := screening.clipped_share(muscle, usable, rate_hz)) > _MOST_CLIPPED:
+        detail = f"{share:.0%} of the samples in its bursts lie at the recorder's limit"
+        verdict = Exclusion(channel=muscle.name, reason="clipped", detail=detail)
+    return verdict, contrast
 
 
 def _require_duration(seconds: float, spec: SynergiesSpec, subject: str) -> None:

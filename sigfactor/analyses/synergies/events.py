@@ -1,6 +1,7 @@
 """Finds strides, or the repetitions of another task, among a trial's events."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -67,7 +68,7 @@ def strides(marks: Sequence[Mark], side: Side | None, *, phased: bool) -> list[S
         _SAME_STRIKE_S,
     )
     spans = []
-    for start, end in pairwise(own.tolist()):
+    for start, end in pairwise(own):
         inside = _between(offs, start, end)
         if len(inside) > 1 or len(_between(other, start, end)) > 1:
             spans.append(Span((start, end), "irregular"))  # a strike was missed
@@ -86,7 +87,7 @@ def repetitions(marks: Sequence[Mark], side: Side | None, segments: Segments) ->
     phases = [_times(_named(marks, label), _SAME_EVENT_S) for label in segments.phases]
 
     spans = []
-    for start, following in pairwise([*_times(starts, _SAME_EVENT_S).tolist(), np.inf]):
+    for start, following in pairwise([*_times(starts, _SAME_EVENT_S), np.inf]):
         if ends is None:
             end = start + durations[start] if durations[start] > 0 else following
         else:
@@ -122,12 +123,11 @@ def _named(marks: Sequence[Mark], label: str) -> list[Mark]:
     return [mark for mark in marks if key in mark.keys]
 
 
-def _times(marks: Sequence[Mark], apart_s: float) -> np.ndarray:
+def _times(marks: Sequence[Mark], apart_s: float) -> list[float]:
     """Their times, with one for an event that was marked twice."""
     times = np.array([mark.time_s for mark in marks])
-    return np.asarray(times[np.diff(times, prepend=-np.inf) > apart_s])
+    return list(times[np.diff(times, prepend=-np.inf) > apart_s].tolist())
 
 
-def _between(times: np.ndarray, start: float, end: float) -> list[float]:
-    first, stop = np.searchsorted(times, start, "right"), np.searchsorted(times, end, "left")
-    return list(times[first:stop].tolist())
+def _between(times: list[float], start: float, end: float) -> list[float]:
+    return times[bisect_right(times, start) : bisect_left(times, end)]

@@ -1,7 +1,6 @@
 """Pairs two sets of synergies. Each is (muscles, rank) with columns of length 1."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from sigfactor.analyses.synergies.findings import Match
 
@@ -11,7 +10,11 @@ ALIKE = 0.8  # the cosine from which two synergies count as one
 def pairs_of(W: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The indices in W, their partners in `other`, and the cosines, whose sum is the highest."""
     cosines = W.T @ other
-    own, partners = linear_sum_assignment(cosines, maximize=True)
+    own, partners = np.arange(len(cosines)), cosines.argmax(axis=1)
+    if len(set(partners.tolist())) < len(partners):  # some cannot have their first choice
+        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+        own, partners = linear_sum_assignment(cosines, maximize=True)
     return own, partners, np.minimum(cosines[own, partners], 1)
 
 

@@ -16,6 +16,7 @@ from sigfactor.analyses.synergies.groups import (
     fit_freely,
     with_weights,
 )
+from sigfactor.analyses.synergies.progress import part
 from sigfactor.analyses.synergies.protocol import require_same_protocol
 from sigfactor.analyses.synergies.reference import given_for
 from sigfactor.analyses.synergies.shifts import shift_group
@@ -87,10 +88,6 @@ def analyse_group(
         [*excluded, *data.excluded],
         warnings,
     )
-
-
-def part(progress: Progress, start: float, end: float) -> Progress:
-    return lambda done: progress(start + (end - start) * done)
 
 
 def _describe(data: Assembled, fit: GroupFit, spec: SynergiesSpec, *, fixed: bool) -> Group:

@@ -65,16 +65,20 @@ class Pieces:
     def _tvaf1(self, counts: np.ndarray) -> np.ndarray:
         """For each row of `counts`, the leading eigenvalue's share."""
         V = self.joined / self.joined.max()
-        if self.averaged:
-            means = np.einsum("rc,mct->rmt", counts, V.reshape(len(V), -1, POINTS), optimize=True)
-            return np.asarray(np.linalg.norm(means, 2, (1, 2)) ** 2 / (means**2).sum(axis=(1, 2)))
         starts = np.searchsorted(self.piece, np.arange(self.count))
-        energies = np.add.reduceat(np.einsum("mt,mt->t", V, V), starts)
+        if self.averaged:
+            energies = sum(np.square(counts @ row.reshape(-1, POINTS)).sum(axis=1) for row in V)
+        else:
+            energies = counts @ np.add.reduceat(np.einsum("mt,mt->t", V, V), starts)
         if len(V) > _MOST_DIRECTIONS:
             V = np.linalg.eigh(V @ V.T)[1][:, -_MOST_DIRECTIONS:].T @ V
-        grams = np.array([part @ part.T for part in np.split(V, starts[1:], axis=1)])
-        leading = np.linalg.eigvalsh(np.tensordot(counts, grams, 1))[:, -1]
-        return np.asarray(leading / np.maximum(counts @ energies, 1e-300))
+        if self.averaged:
+            sums = (counts @ V.reshape(len(V), -1, POINTS)).swapaxes(0, 1)
+            grams = sums @ sums.mT
+        else:
+            own = [part @ part.T for part in np.split(V, starts[1:], axis=1)]
+            grams = np.tensordot(counts, own, 1)
+        return np.asarray(np.linalg.eigvalsh(grams)[:, -1] / np.maximum(energies, 1e-300))
 
     def draw(self, resamples: int, rng: np.random.Generator) -> np.ndarray:
         """How often each resample takes each piece: (resamples, pieces)."""
@@ -92,4 +96,6 @@ class Pieces:
 
     def _at(self, columns: np.ndarray) -> Self:
         left, piece = np.unique(self.piece[columns], return_inverse=True)
-        return replace(self, joined=self.joined[:, columns], piece=piece, trial=self.trial[left])
+        return replace(
+            self, joined=self.joined.take(columns, axis=1), piece=piece, trial=self.trial[left]
+        )

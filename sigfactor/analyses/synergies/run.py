@@ -5,15 +5,18 @@ from sigfactor.analyses.synergies.channels import summarise
 from sigfactor.analyses.synergies.grouping import group_muscles
 from sigfactor.analyses.synergies.limbs import limb_of, symmetry_of
 from sigfactor.analyses.synergies.notices import about, errors_about
-from sigfactor.analyses.synergies.one_group import analyse_group, part
+from sigfactor.analyses.synergies.one_group import analyse_group
+from sigfactor.analyses.synergies.progress import part
 from sigfactor.analyses.synergies.spec import SynergiesResult, SynergiesSpec
 from sigfactor.analyses.synergies.traces import traces_of
 from sigfactor.analyses.synergies.trials import trials_of
 from sigfactor.errors import Notice
+from sigfactor.threads import one_blas_thread
 
 _CONDITIONING_SHARE = 0.3  # of the work
 
 
+@one_blas_thread()
 def run(inputs: Inputs, spec: SynergiesSpec, progress: Progress) -> Outcome:
     conditioning = part(progress, 0, _CONDITIONING_SHARE)
     trials = trials_of(inputs.recordings, spec, conditioning, chosen=inputs.chosen_channels)

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
-from scipy.signal import find_peaks
 
 from sigfactor.analyses.synergies.conditioning import Trace
 from sigfactor.analyses.synergies.findings import Exclusion, Reason
 from sigfactor.analyses.synergies.looks import EMG_OVER_NOISE_DB
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.hum import Hum
+from sigfactor.dsp.peaks import peaks_of
 from sigfactor.dsp.quantiles import quantiles
 from sigfactor.dsp.runs import blocks_of, bridged, mask_of, runs_of, widened
+from sigfactor.threads import parallel_map
 
 FLAT_CONTRAST = 3.0
 NOISE_CONTRAST = 2.2
@@ -83,7 +84,7 @@ def find_artefacts(activity: Activity, rate_hz: float, lowpass_hz: float) -> np.
     """
     sharp = activity.sharp
     apart = max(1, round(_BURSTS_APART_S * rate_hz))
-    peaks = find_peaks(np.pad(sharp, 1), distance=apart)[0] - 1
+    peaks = peaks_of(np.pad(sharp, 1), apart=apart) - 1
     active = peaks[sharp[peaks] > 4 * activity.floor]
     peaks = active if len(active) > _NEIGHBOURS else peaks
     heights, spoilt = sharp[peaks], np.zeros((2, len(sharp)), dtype=bool)
@@ -186,13 +187,14 @@ def find_rest(activities: list[Activity], usable: np.ndarray, rate_hz: float) ->
     Activity is one muscle at a good share of its peak, or two in a burst of any size.
     """
     near = round(_NEAR_ACTIVITY_S * rate_hz)
-    votes = np.zeros(len(usable), dtype=np.int32)
-    for activity in activities:
+
+    def votes_of(activity: Activity) -> np.ndarray:
         smooth = activity.smooth
         floor = np.maximum(activity.floor, minimum_filter1d(smooth, 2 * near + 1))
         strong = max(FLAT_CONTRAST * activity.floor, 0.3 * smooth.max(where=usable, initial=0))
-        votes += smooth > FLAT_CONTRAST * floor
-        votes += 2 * (smooth > strong)
+        return np.asarray((smooth > FLAT_CONTRAST * floor) + np.int16(2) * (smooth > strong))
+
+    votes = sum(parallel_map(votes_of, activities), np.zeros(len(usable), np.int16))
     active: np.ndarray = (votes >= 2) & usable
     if active.sum() < max(1, _LEAST_ACTIVITY_S * rate_hz):
         return np.zeros_like(active)

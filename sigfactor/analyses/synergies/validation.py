@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,8 +21,10 @@ from sigfactor.analyses.synergies.findings import (
 from sigfactor.analyses.synergies.groups import GroupFit
 from sigfactor.analyses.synergies.matching import ALIKE, pairs_of
 from sigfactor.analyses.synergies.pieces import Pieces
+from sigfactor.analyses.synergies.progress import part, spread
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.errors import Notice
+from sigfactor.threads import parallel_map
 
 _ENOUGH_PIECES = 5
 _LEVEL = 0.05
@@ -32,6 +35,9 @@ _MOST_TURNS = 10  # of leaving cycles or stretches out; beyond that, neighbours 
 _COLUMNS_PER_PERIOD = 8  # of the low-pass cut-off, which is all that a refit needs
 _MOST_ENTRIES = 2**15  # of the matrix that is refitted, unless that leaves too few columns
 _LEAST_COLUMNS = 1024
+_BATCH = 16  # bounds that a thread takes on at a time
+_BLOCK_MUSCLES = 64
+_BLOCK_MUSCLES_EACH = 8  # for each synergy, if that makes more
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +70,14 @@ def validate(
     if W.shape[1] < min(pieces.matrix().shape):  # a full rank explains any matrix
         model = _fixed_model(W) if fixed else _free_model(fit_spec)
         checks["permutation"], arrays["null_vaf"] = permutation(
-            pieces.matrix(), model, W.shape[1], spec.permutations, rolls, progress
+            pieces.matrix(), model, W.shape[1], spec.permutations, rolls, part(progress, 0, 0.3)
         )
     if pieces.count > 1 and not fixed:
         checks["split_half"] = _split_half(pieces, fit_spec, halves)
         checks["leave_one_out"] = _leave_one_out(data, pieces, fit_spec)
         if can_resample(pieces, cyclic=bool(data.cycles)):
             checks["bootstrap"], arrays["W_interval"] = _bootstrap(
-                whole, pieces, fit, spec, draws, progress
+                whole, pieces, fit, spec, draws, part(progress, 0.3, 1)
             )
     passed = all(check.passed for check in checks.values()) if checks else None
     validation = Validation.model_validate({"passed": passed, **checks})
@@ -107,17 +113,33 @@ def permutation(
     """Roll each muscle by its own offset, which keeps its smoothness and breaks the synergies.
 
     No fit beats the truncated SVD. Where that already falls short of the observed VAF, the refit
-    could not change the p-value, and its bound stands for it.
+    could not change the p-value, and its bound stands for it. Its cost is cubic in the muscles, so
+    a large set is first bounded by giving each block of muscles an SVD of its own.
     """
     V = V / V.max()
     observed, energy, (muscles, columns) = vaf_of(V), np.vdot(V, V), V.shape
     windows = np.lib.stride_tricks.sliding_window_view(np.hstack([V, V]), columns, axis=1)
-    null = np.empty(count)
-    for index, offsets in enumerate(rng.integers(columns, size=(count, muscles))):
-        rolled = windows[np.arange(muscles), offsets]
-        bound = np.linalg.eigvalsh(rolled @ rolled.T)[-rank:].sum() / energy
-        null[index] = bound if bound < observed - refits.VAF_NOISE else vaf_of(rolled)
-        progress(0.3 * (index + 1) / count)
+    offsets = rng.integers(columns, size=(count, muscles))
+
+    def rolled(draw: int, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(windows[rows, offsets[draw, rows]])
+
+    def bounds(blocks: int, draws: np.ndarray) -> np.ndarray:
+        explained = np.zeros(len(draws))
+        for rows in np.array_split(np.arange(muscles), blocks):
+            grams = [part @ part.T for part in (rolled(draw, rows) for draw in draws)]
+            explained += np.linalg.eigvalsh(grams)[:, -rank:].sum(axis=1)
+        return np.asarray(explained / energy)
+
+    null, unsettled = np.empty(count), np.arange(count)
+    most_blocks = max(muscles // max(_BLOCK_MUSCLES, _BLOCK_MUSCLES_EACH * rank), 1)
+    for blocks in dict.fromkeys((most_blocks, 1)):
+        batches = [unsettled[first : first + _BATCH] for first in range(0, len(unsettled), _BATCH)]
+        null[unsettled] = np.concatenate([[], *parallel_map(partial(bounds, blocks), batches)])
+        unsettled = np.flatnonzero(null >= observed - refits.VAF_NOISE)
+    null[unsettled] = spread(
+        lambda draw: vaf_of(rolled(draw, np.arange(muscles))), unsettled.tolist(), progress
+    )
     p = (1 + np.count_nonzero(null >= observed - refits.VAF_NOISE)) / (1 + count)
     check = Permutation(
         figure=round(p, 5),
@@ -142,11 +164,10 @@ def _split_half(pieces: Pieces, spec: FitSpec, rng: np.random.Generator) -> Spli
     draws = np.array([rng.permutation(pieces.count) % 2 for _ in range(4 * _SPLITS)])
     # A split and its mirror image are one split.
     splits = list({tuple(draw ^ draw[0]): draw for draw in draws}.values())[:_SPLITS]
+    halves = [half for split in splits for half in (split, 1 - split)]
+    weights = parallel_map(lambda half: refits.fit(pieces.matrix(half), spec)[0], halves)
     cosines = np.array(
-        [
-            pairs_of(*(refits.fit(pieces.matrix(half), spec)[0] for half in (split, 1 - split)))[2]
-            for split in splits
-        ]
+        [pairs_of(*pair)[2] for pair in zip(weights[::2], weights[1::2], strict=True)]
     )
     return SplitHalf(
         figure=round(float(cosines.mean()), 4),
@@ -161,11 +182,13 @@ def _leave_one_out(data: Assembled, pieces: Pieces, spec: FitSpec) -> LeaveOneOu
     by_trial = len(np.unique(pieces.trial)) > 1
     turns = min(pieces.count, _MOST_TURNS)
     folds = pieces.trial if by_trial else np.arange(pieces.count) * turns // pieces.count
-    drops = []
-    for fold in np.unique(folds):
+
+    def drop(fold: int) -> float:
         held = (folds == fold).astype(int)
         W, trained = refits.fit(pieces.matrix(1 - held), spec)
-        drops.append(round(1 - refits.vaf_with(pieces.matrix(held), W) / trained, 4))
+        return round(1 - refits.vaf_with(pieces.matrix(held), W) / trained, 4)
+
+    drops = parallel_map(drop, np.unique(folds).tolist())
     return LeaveOneOut(
         figure=max(drops),
         threshold=_MOST_DROP,
@@ -183,15 +206,18 @@ def _bootstrap(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Bootstrap, np.ndarray]:
-    W, weights, cosines = fit.W, [], []
-    fitted: dict[bytes, np.ndarray] = {}  # a few cycles can be drawn in only so many ways
-    for counts in thinned.draw(spec.bootstraps, rng):
-        if (key := counts.tobytes()) not in fitted:
-            fitted[key] = refits.fit_near(thinned.matrix(counts), W, spec, rng)
-        _, partners, matched = pairs_of(W, fitted[key])
-        weights.append(fitted[key][:, partners])
-        cosines.append(matched.mean())
-        progress(0.3 + 0.7 * len(weights) / spec.bootstraps)
+    W = fit.W
+    # A few cycles can be drawn in only so many ways.
+    distinct, drawn = np.unique(thinned.draw(spec.bootstraps, rng), axis=0, return_inverse=True)
+    own_rngs = rng.spawn(len(distinct))
+
+    def refit(index: int) -> tuple[np.ndarray, float]:
+        found = refits.fit_near(thinned.matrix(distinct[index]), W, spec, own_rngs[index])
+        _, partners, matched = pairs_of(W, found)
+        return found[:, partners], matched.mean()
+
+    fitted = spread(refit, range(len(distinct)), progress)
+    weights, cosines = zip(*(fitted[index] for index in drawn), strict=True)
     low, high = np.quantile(weights, (0.025, 0.975), axis=0)
     reached = float(np.quantile(cosines, 0.05))
     interval = np.array([np.minimum(low, W), np.maximum(high, W)])
