@@ -1,4 +1,4 @@
-"""The KL and IS losses beside scikit-learn's multiplicative updates, and `robust_nmf`."""
+"""The KL and IS losses beside scikit-learn's multiplicative updates, and their pass."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,17 +9,17 @@ from scipy.io import wavfile
 from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from benchmarks.harness import DATA, Row, best_of, skipped, speedup
+from benchmarks.roofline import of_sgemm
 from sigfactor.analyses.robust_nmf.spec import RobustNmfSpec
-from sigfactor.analyses.robust_nmf.variants import VARIANTS, fit_bands
 from sigfactor.dsp.spectrogram import spectrogram
 from sigfactor.readers.options import ReadOptions
 from sigfactor.runner import Input, analyze
 from sigfactor.simulate.impulses import FAULT_HZ, RATE_HZ, impulse_train
 from sigfactor.solvers.beta.cells import lay_out
 from sigfactor.solvers.beta.descent import Descent
+from sigfactor.solvers.beta.engine import FIRST, Step
 from sigfactor.solvers.beta.fused import FusedEngine
-from sigfactor.threads import core_count, limit_threads
 
 LOSSES = {"KL": (1, 4), "IS": (0, 8)}  # beta, and the target
 PEER_ITERATIONS = 200
@@ -44,7 +44,7 @@ def rows() -> Iterator[Row]:
     small = rng.gamma(0.5, 1, (16, 5)) @ rng.gamma(0.5, 1, (5, 1000))
     yield from _same_start("Gamma noise", small * rng.gamma(10, 0.1, small.shape), 5)
     yield from _raced(rng)
-    yield from _whole_fits()
+    yield from _passes(rng)
 
 
 def _simulation() -> Row:
@@ -75,6 +75,10 @@ def _peer(V, W, H, beta, transposed):
     return (right.T, left.T, seconds) if transposed else (left, right, seconds)
 
 
+def _divergence(V, W, H, beta) -> float:
+    return FusedEngine(lay_out(V), H[None]).divergences(FIRST, W.T[None])[0, beta]
+
+
 def _same_start(name, V, rank) -> Iterator[Row]:
     """The time to reach the loss that the peer, in its faster orientation, has at its end."""
     V = np.maximum(V / V.mean(), 1e-6).astype(np.float32)
@@ -83,21 +87,21 @@ def _same_start(name, V, rank) -> Iterator[Row]:
     W /= (W @ H).mean()
 
     def descend(beta, goal):
-        descent = Descent(FusedEngine(lay_out(V), H), W.T, beta, extrapolate=True)
-        while descent.loss > goal and descent.iterations < 10 * PEER_ITERATIONS:
+        descent = Descent(FusedEngine(lay_out(V), H[None]), W.T[None], beta, extrapolate=True)
+        while descent.loss[0] > goal and descent.iterations[0] < 10 * PEER_ITERATIONS:
             descent.run(descent.iterations + 10)
         return descent
 
     for loss, (beta, target) in LOSSES.items():
         peers = [_peer(V, W, H, beta, transposed) for transposed in (False, True)]
         peer_W, peer_H, peer_s = min(peers, key=lambda peer: peer[2])
-        goal = FusedEngine(lay_out(V), peer_H).divergences(peer_W.T)[beta]
+        goal = _divergence(V, peer_W, peer_H, beta)
         descent, ours_s = best_of(3, partial(descend, beta, goal))
         what = f"{loss}, same start and loss: {name}, {V.shape[0]} x {V.shape[1]:,}, rank {rank}"
-        if descent.loss > goal:
+        if descent.loss[0] > goal:
             yield Row(what, figure="the peer's loss was not reached", met=False)
         else:
-            note = f"{descent.iterations} iterations against {PEER_ITERATIONS}"
+            note = f"{descent.iterations[0]} iterations against {PEER_ITERATIONS}"
             yield speedup(what, ours_s, peer_s, target, note)
 
 
@@ -105,7 +109,6 @@ def _raced(rng) -> Iterator[Row]:
     """As a user runs both: many starts, each with its own rule for stopping."""
     V = rng.gamma(0.5, 1, (24, 6)) @ rng.gamma(0.5, 1, (6, 2000)) * rng.gamma(5, 0.2, (24, 2000))
     V = (V / V.mean()).astype(np.float32)
-    cells = lay_out(V)
 
     def peer(beta):
         options = {"init": "random", "solver": "mu", "beta_loss": beta, "max_iter": 1000}
@@ -118,22 +121,22 @@ def _raced(rng) -> Iterator[Row]:
         spec = {"analysis": "nmf", "rank": 6, "loss": loss.lower(), "starts": STARTS}
         run, ours_s = best_of(3, partial(analyze, spec, V))
         fits, peer_s = best_of(1, partial(peer, beta))
-        theirs = min(FusedEngine(cells, H).divergences(W.T)[beta] for W, H, _ in fits)
+        theirs = min(_divergence(V, W, H, beta) for W, H, _ in fits)
         note = f"divergence {run.outcome.result.divergence:.5f} against {theirs:.5f}"
         yield speedup(f"{loss}, {STARTS} starts, 24 x 2,000, rank 6", ours_s, peer_s, 2, note)
 
 
-def _whole_fits() -> Iterator[Row]:
-    x = impulse_train(duration_s=LONG_SAMPLES / RATE_HZ)
-    V, size = spectrogram(x, 128, 32), f"{LONG_SAMPLES:,} samples, rank 20"
-    for variant in VARIANTS:
-        _, seconds = best_of(3, partial(fit_bands, V, 20, RobustNmfSpec(variant=variant)))
-        yield Row(f"The {variant} fit, {size}", ours=duration(seconds))
-
-    job = partial(analyze, RobustNmfSpec(rank=20), Input(x, ReadOptions(rate_hz=RATE_HZ)))
-    _, alone = best_of(3, job)
-    yield Row(f"The whole analysis, {size}", ours=duration(alone))
-    limit_threads(core_count())
-    _, shared = best_of(3, job)
-    limit_threads(1)
-    yield speedup(f"The same on {core_count()} cores, against one", shared, alone, None)
+def _passes(rng, rank=20) -> Iterator[Row]:
+    """Each product of the factors with a matrix of V's size counts 2 m n r, and nothing else."""
+    kinds = {"Mixed beta": ((0.2, 0.3, 0.5), 12), "KL": ((0, 1, 0), 8), "IS": ((1, 0, 0), 12)}
+    for m, n in ((65, 16_000), (513, 4_000)):
+        cells, Wt = lay_out(rng.gamma(2, 0.5, (m, n))), rng.uniform(0.1, 1, (1, rank, m))
+        for name, (mix, count) in kinds.items():
+            mixed = min(mix) > 0  # then with penalties, as in `robust_nmf`, and else pushed
+            parts = [mix], [(0.0, 0.0) if mixed else (0.8, 0.3)], np.full((1, 2, rank), 0.1 * mixed)
+            step = Step(*(np.array(part, np.float32) for part in parts))
+            engine = FusedEngine(cells, rng.uniform(0.1, 1, (1, rank, n)))
+            engine.update(FIRST, Wt, step._replace(push=0 * step.push))
+            _, seconds = best_of(20, partial(engine.update, FIRST, Wt, step))
+            what = f"{name} pass, {m} x {n:,}, rank {rank}"
+            yield of_sgemm(what, count * m * n * rank, f"{count} m n r", seconds)

@@ -60,6 +60,24 @@ def test_the_fit_is_as_good_as_scikit_learns_and_reports_its_divergence(loss, sh
     assert codes(outcome) == []
 
 
+@LOSSES
+@pytest.mark.parametrize("samples", [300, 2100])
+def test_a_gpu_gives_the_fit_of_the_cores(loss, samples, on_gpu):
+    V = planted(samples=samples)[1]
+    V[2, 50:80] = np.nan
+    spec = {"rank": 3, "tol": 1e-9, "max_iter": 400}
+    cores, gpu = fit(V, loss, **spec), on_gpu(fit, V, loss, **spec)
+    assert gpu.result.device == "Mock GPU" != cores.result.device
+    assert gpu.result.divergence == pytest.approx(cores.result.divergence, rel=1e-5)
+
+
+@pytest.mark.parametrize("starts", [1, 3, 33])
+def test_any_number_of_starts_finds_the_planted_factors(starts):
+    clean, V = planted(samples=100)
+    outcome = fit(V, "kl", rank=3, starts=starts)
+    assert outcome.result.divergence < divergence(V, clean, "kl")
+
+
 def test_rank_one_under_kl_is_the_product_of_the_margins():
     V = np.random.default_rng(0).poisson(0.7, (8, 200)).astype(float)
     expected = np.outer(V.sum(axis=1), V.sum(axis=0)) / V.sum()

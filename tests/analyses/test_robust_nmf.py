@@ -13,8 +13,6 @@ from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Channel, Gap, Recording, Stream
 from sigfactor.runner import Input, analyze
 from sigfactor.simulate.impulses import FAULT_HZ, RATE_HZ, impulse_train
-from sigfactor.solvers.beta.engine import ArrayEngine
-from sigfactor.solvers.robust_nmf.fit import fit_robust
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -87,12 +85,21 @@ def test_the_figures_are_those_of_the_factors():
     assert outcome.arrays["envelope_hz"][spectrum.argmax()] == pytest.approx(FAULT_HZ, abs=0.5)
 
 
-def test_a_whole_fit_matches_the_plain_formulas():
-    V, options = spectrogram(X[:8000], 128, 32), {"iterations": 30, "floor": 1e-4}
-    fused = fit_robust(V, 6, VARIANTS["smodrnmflq"], **options)
-    plain = fit_robust(V, 6, VARIANTS["smodrnmflq"], make_engine=ArrayEngine, **options)
-    np.testing.assert_allclose(fused.W, plain.W, atol=1e-5)
-    np.testing.assert_allclose(fused.H, plain.H, rtol=1e-3)
+@pytest.mark.parametrize(
+    "source",
+    [X[:8000], impulse_train(duration_s=2), planted(24, 6)[0]],
+    ids=["short", "long", "matrix"],
+)
+def test_a_gpu_gives_the_fit_of_the_cores(source, on_gpu):
+    fused, plain = (
+        split(source, rank=6, iterations=30),
+        on_gpu(split, source, rank=6, iterations=30),
+    )
+
+    assert plain.result.device == "Mock GPU" != fused.result.device
+    assert plain.result.divergences == pytest.approx(fused.result.divergences, rel=1e-5)
+    np.testing.assert_allclose(fused.arrays["W"], plain.arrays["W"], atol=1e-5)
+    np.testing.assert_allclose(fused.arrays["H"], plain.arrays["H"], rtol=1e-3)
 
 
 def roughness(rows):

@@ -1,5 +1,6 @@
 """A matrix as the passes read it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from sigfactor.solvers.beta.compiled.passes import MISSING
 from sigfactor.solvers.strips import STRIP, aligned_zeros, from_strips
+from sigfactor.threads import parallel_map
+
+_BLOCK_ENTRIES = 2**19  # laid out at one time, within the cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +55,21 @@ class Cells:
         return lay_out(self.V[columns // STRIP, :, columns % STRIP].T)
 
 
-def lay_out(matrix: np.ndarray) -> Cells:
-    """`matrix` is (rows, columns), of a mean near 1. NaN or MISSING marks a hole."""
+def lay_out(matrix: np.ndarray, convert: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Cells:
+    """`matrix` is (rows, columns), of a mean near 1 once each block of columns is converted.
+
+    NaN or MISSING marks a hole.
+    """
     rows, columns = matrix.shape
     V = aligned_zeros((-(-columns // STRIP), rows, STRIP), np.float32)
-    whole = columns // STRIP
-    V[:whole] = matrix[:, : whole * STRIP].reshape(rows, whole, STRIP).transpose(1, 0, 2)
-    V[whole:, :, : columns % STRIP] = matrix[:, whole * STRIP :]
-    np.fmax(V, MISSING, out=V)
+    step = max(_BLOCK_ENTRIES // (rows * STRIP), 1)
+
+    def fill(first: int) -> None:
+        block = convert(matrix[:, first * STRIP : (first + step) * STRIP])
+        part, (whole, rest) = V[first : first + step], divmod(block.shape[1], STRIP)
+        part[:whole] = block[:, : whole * STRIP].reshape(rows, whole, STRIP).transpose(1, 0, 2)
+        part[whole:, :, :rest] = block[:, whole * STRIP :]
+        np.fmax(part, MISSING, out=part)
+
+    parallel_map(fill, range(0, len(V), step))
     return Cells.of_strips(V, columns)

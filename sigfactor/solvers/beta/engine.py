@@ -1,69 +1,50 @@
-"""What the iterations ask of a pass over the data, and that pass in plain array code."""
+"""What the iterations ask of a pass over the data."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from sigfactor.devices import Array, Device
 from sigfactor.solvers.beta.cells import Cells
-from sigfactor.solvers.beta.compiled.passes import FLOOR, LEAST_FIT, LEAST_GRADIENT, carried_on
+
+
+class Step(NamedTuple):
+    """How to update H. Each field is float32, with a row for each start that takes the step."""
+
+    mix: np.ndarray  # (starts, 3): the weight of each divergence, by beta. They sum to 1.
+    # (starts, 2), below 1: how far H is `carried_on` from its last step, and then from this one.
+    push: np.ndarray
+    penalties: np.ndarray  # (starts, 2, rank): each component's weight of roughness and of L1/2
 
 
 class Engine(Protocol):
-    """Holds V and H. W stays with the caller, transposed: Wt is (rank, rows)."""
+    """Holds V, and the H of each start.
+
+    W stays with the caller, transposed: Wt is (starts, rank, rows), for the starts in `which`.
+    """
 
     cells: Cells
+    device: Device
 
-    @property
-    def H(self) -> np.ndarray:
-        """(rank, columns), which the caller may change in place."""
+    def H(self, start: int) -> Array:
+        """(rank, columns) on the device, which the caller may change in place."""
 
-    def update(
-        self, Wt: np.ndarray, mix: np.ndarray, push: float, penalties: np.ndarray
-    ) -> np.ndarray:
+    def update(self, which: np.ndarray, Wt: np.ndarray, step: Step) -> np.ndarray:
         """Take a multiplicative step in H, and return the two halves of the gradient in Wt.
 
-        `mix` weighs the divergences by beta and sums to 1. First H is `carried_on` from
-        its last step by `push`, which is below 1. `penalties` is (2, rank): each
-        component's weight of roughness and of L1/2. The answer is (2, rank, rows), valid until
-        the next call: the half that raises Wt, then the half that lowers it.
+        They are (2, starts, rank, rows): the half that raises Wt, then the half that lowers it.
         """
 
-    def divergences(self, Wt: np.ndarray) -> np.ndarray:
-        """The mean over the observed entries, for beta 0, 1 and 2."""
+    def divergences(self, which: np.ndarray, Wt: np.ndarray) -> np.ndarray:
+        """(starts, 3): the mean over the observed entries, for beta 0, 1 and 2."""
 
 
-EngineMaker = Callable[[Cells, np.ndarray], Engine]  # takes the first H
+EngineMaker = Callable[[Cells, np.ndarray], Engine]  # takes the first H, (starts, rank, columns)
+
+FIRST = np.zeros(1, np.int64)  # `which`, for an engine of one start
 
 
-class ArrayEngine:
-    """The formulas as they read, in float64: the reference for `FusedEngine`."""
-
-    def __init__(self, cells: Cells, H: np.ndarray) -> None:
-        V = cells.dense().astype(np.float64)
-        self.cells = cells
-        self.H = self._before = H.astype(np.float64)
-        self._observed, self._V = V >= 0, np.maximum(V, 0)
-
-    def update(
-        self, Wt: np.ndarray, mix: np.ndarray, push: float, penalties: np.ndarray
-    ) -> np.ndarray:
-        smooth, sparse = penalties[:, :, None]
-        H = carried_on(self.H, self._before, push)
-        padded = np.pad(self.H, ((0, 0), (1, 1)), mode="edge")
-        up, down = Wt @ self._split_gradient(Wt, H, mix)
-        up += smooth * (padded[:, :-2] + padded[:, 2:])
-        down += 2 * smooth * H + sparse / (2 * np.sqrt(H)) + LEAST_GRADIENT
-        self._before, self.H = self.H, np.maximum(H * up / down, FLOOR)
-        return np.asarray(self.H @ self._split_gradient(Wt, self.H, mix).transpose(0, 2, 1))
-
-    def divergences(self, Wt: np.ndarray) -> np.ndarray:
-        v, y = self._V[self._observed], (Wt.T @ self.H + LEAST_FIT)[self._observed]
-        log_ratio = np.log(np.maximum(v / y, np.finfo(np.float32).tiny))
-        terms = v / y - log_ratio - 1, v * log_ratio - v + y, (v - y) ** 2 / 2
-        return np.array([term.mean() for term in terms])
-
-    def _split_gradient(self, Wt: np.ndarray, H: np.ndarray, mix: np.ndarray) -> np.ndarray:
-        Y = Wt.T @ H + LEAST_FIT
-        positive = (mix[0] / Y + mix[1] + mix[2] * Y) * self._observed
-        return np.stack([positive * self._V / Y, positive])
+def flat(cells: Cells, rank: int, starts: int = 1) -> np.ndarray:
+    """A first H that says nothing."""
+    return np.broadcast_to(np.float32(1), (starts, rank, cells.columns))

@@ -1,10 +1,14 @@
 """Fits one matrix at any rank under the KL or the IS divergence, from starts that race."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from sigfactor.solvers.beta.arrays import engine_for
 from sigfactor.solvers.beta.cells import Cells, lay_out
 from sigfactor.solvers.beta.compiled.passes import FLOOR, MISSING
 from sigfactor.solvers.beta.descent import Descent
+from sigfactor.solvers.beta.engine import FIRST, flat
 from sigfactor.solvers.beta.fused import FusedEngine
 from sigfactor.solvers.nmf.fit import Settings
 from sigfactor.solvers.nmf.matrix import Matrix
@@ -19,7 +23,16 @@ _LEAST_SPREAD = 1e-3  # stands in for the divergence of a matrix that is nearly 
 _COURSE_COLUMNS = 1024
 _COLUMNS_PER_ROW = 4
 _FIRST_ROUND = 10  # iterations, for each start that a winner has stood for
+_HEAT = 32  # the most starts that are held at one time
 _SETTLING = 10
+
+
+class _Winner(NamedTuple):
+    Wt: np.ndarray
+    H: np.ndarray
+    iterations: int
+    converged: bool
+    loss: float
 
 
 class BetaFitter:
@@ -34,8 +47,8 @@ class BetaFitter:
         self._course = _sample(self._cells, self._live_columns, rng)
 
         # As the VAF is a share of the sum of squares, `tol` is a share of what a constant leaves.
-        flat = FusedEngine(self._course, np.ones((1, self._course.columns)))
-        spread = flat.divergences(np.ones((1, self._course.rows)))[beta]
+        constant = FusedEngine(self._course, flat(self._course, 1))
+        spread = constant.divergences(FIRST, np.ones((1, 1, self._course.rows)))[0, beta]
         self._tol = settings.tol * max(float(spread), _LEAST_SPREAD)
         self._lent: dict[int, np.ndarray] = {}
         if settings.init == "nndsvd":
@@ -45,26 +58,47 @@ class BetaFitter:
 
     def fit(self, rank: int) -> Fit:
         settings = self._settings
-        winner = self._knock_out(rank, range(settings.starts if rank > 1 else 1))
-        winner.run(settings.max_iter, self._tol)
-        Wt = winner.Wt * winner.engine.H.mean(axis=1, keepdims=True)
+        winner = self._race(rank)
+        Wt = winner.Wt * winner.H.mean(axis=1, keepdims=True)
         if settings.init == "nndsvd" and rank < self._highest_rank:
-            lack = one_more(self._filled, winner.Wt, winner.engine.H)[-1]
+            lack = one_more(self._filled, winner.Wt, winner.H)[-1]
             self._lent[rank + 1] = np.vstack([Wt, lack * Wt.max(axis=1).min()])
         if self._course is not self._cells:
-            winner = self._begin(self._cells, Wt)
-            winner.settle(_SETTLING)
-            winner.run(settings.max_iter, self._tol)
+            whole = self._begin(self._cells, Wt[None])
+            whole.settle(_SETTLING)
+            whole.run(settings.max_iter, self._tol)
+            winner = _winner(whole, 0)
         return self._measure(winner)
 
-    def _knock_out(self, rank: int, entrants: range) -> Descent:
-        """The winners of the two halves meet, so that only a few starts are held at one time."""
-        if len(entrants) == 1:
-            return self._begin(self._course, self._start(rank, entrants[0]))
-        finalists = [self._knock_out(rank, entrants[half::2]) for half in range(2)]
-        for descent in finalists:
-            descent.run(min(_FIRST_ROUND * len(entrants), self._settings.max_iter), self._tol)
-        return min(finalists, key=lambda descent: descent.loss)
+    def _race(self, rank: int) -> _Winner:
+        """The best of the starts, fitted to the course. Of very many, the winners of heats meet."""
+        entrants = range(self._settings.starts if rank > 1 else 1)
+        heats = -(-len(entrants) // _HEAT)
+
+        def heat(first: int) -> tuple[Descent, int]:
+            starts = [self._start(rank, index) for index in entrants[first::heats]]
+            return self._knock_out(self._begin(self._course, np.array(starts)))
+
+        if heats == 1:
+            field, best = heat(0)
+        else:
+            Wt, H, *_ = zip(*(_winner(*heat(first)) for first in range(heats)), strict=True)
+            field, best = self._knock_out(self._begin(self._course, np.array(Wt), np.array(H)))
+        field.run(self._settings.max_iter * (np.arange(len(field.Wt)) == best), self._tol)
+        return _winner(field, best)
+
+    def _knock_out(self, field: Descent) -> tuple[Descent, int]:
+        """In each round the second half of those left meets the first, in pairs."""
+        entrants = np.arange(len(field.Wt))
+        left, pairs = entrants.copy(), 1 << (len(entrants) - 1).bit_length()
+        while pairs := pairs // 2:
+            second = left[pairs:]
+            first, until = left[: len(second)], np.zeros_like(entrants)
+            until[first] = until[second] = np.bincount(entrants % pairs)[: len(second)]
+            field.run(np.minimum(_FIRST_ROUND * until, self._settings.max_iter), self._tol)
+            first[:] = np.where(field.loss[second] < field.loss[first], second, first)
+            left = left[:pairs]
+        return field, int(left[0])
 
     def _start(self, rank: int, index: int) -> np.ndarray:
         if index == 0 and self._settings.init == "nndsvd":
@@ -77,19 +111,26 @@ class BetaFitter:
         Wt = Wt + 0.01 * Wt.mean(axis=1, keepdims=True) + FLOOR  # it could never leave zero
         return np.asarray(Wt * (self._cells.row_means / Wt.sum(axis=0)))
 
-    def _begin(self, cells: Cells, Wt: np.ndarray) -> Descent:
-        engine = FusedEngine(cells, np.broadcast_to(1.0, (len(Wt), cells.columns)))
+    def _begin(self, cells: Cells, Wt: np.ndarray, H: np.ndarray | None = None) -> Descent:
+        starts, rank, _ = Wt.shape
+        make = engine_for(cells, rank, starts)
+        engine = make(cells, flat(cells, rank, starts) if H is None else H)
         return Descent(engine, np.maximum(Wt, FLOOR), self._beta, extrapolate=True)
 
-    def _measure(self, descent: Descent) -> Fit:
-        rank, columns = descent.engine.H.shape
+    def _measure(self, winner: _Winner) -> Fit:
+        rank, columns = winner.H.shape
         H = np.zeros((rank, len(self._cells.V) * STRIP), np.float32)
-        H[:, :columns] = descent.engine.H * self._column_scales * self._live_columns
+        np.multiply(winner.H, self._column_scales * self._live_columns, out=H[:, :columns])
         strips = np.ascontiguousarray(H.reshape(rank, -1, STRIP).transpose(1, 0, 2))
-        Wt = descent.Wt * self._row_scales * self._live_rows
-        return measure(
-            self._matrix, Wt, strips, descent.iterations, descent.converged, descent.loss
-        )
+        Wt = winner.Wt * self._row_scales * self._live_rows
+        return measure(self._matrix, Wt, strips, winner.iterations, winner.converged, winner.loss)
+
+
+def _winner(field: Descent, start: int) -> _Winner:
+    """Copies, which do not hold the rest of the field in memory."""
+    H = np.array(field.engine.device.host(field.engine.H(start)))
+    state = int(field.iterations[start]), bool(field.converged[start]), float(field.loss[start])
+    return _Winner(field.Wt[start].copy(), H, *state)
 
 
 def _scale(matrix: Matrix, beta: int) -> tuple[Cells, np.ndarray, np.ndarray, int]:

@@ -9,20 +9,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sigfactor.solvers.beta.arrays import engine_for
 from sigfactor.solvers.beta.cells import Cells, lay_out
 from sigfactor.solvers.beta.compiled.passes import LEAST_GRADIENT
 from sigfactor.solvers.beta.descent import Descent
-from sigfactor.solvers.beta.engine import Engine, EngineMaker
-from sigfactor.solvers.beta.fused import FusedEngine
+from sigfactor.solvers.beta.engine import FIRST, Engine, Step, flat
 from sigfactor.solvers.robust_nmf.starts import W_FLOOR, even_bumps, like_rows
+from sigfactor.threads import parallel_map
 
 _SHARPNESS = 2.0  # any less, and rows change hands too late for the fit to recover
 _DAMPED_GROWTH = 1.3  # of an entry of W, in one iteration
 _OVERSHOOT = 2.0  # times the lowest score on the way; parting the bands costs less
+_BLOCK_ENTRIES = 2**19
 _PROBE_COLUMNS = 1024
 _SOLO_ITERATIONS = 30
 _EXACT = 1e-12  # a mean divergence that float32 cannot tell from zero
 _FLOAT32_SCALES = (1e-20, 1e20)
+_NO_PUSH = np.zeros((1, 2), np.float32)
+
+_Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +54,10 @@ class RobustFit:
     overlap: float
 
 
+def _silent(done: float) -> None:
+    pass
+
+
 def fit_robust(
     V: np.ndarray,
     rank: int,
@@ -57,8 +66,7 @@ def fit_robust(
     iterations: int,
     floor: float,
     rows_in_order: bool = True,
-    progress: Callable[[float], None] = lambda done: None,
-    make_engine: EngineMaker = FusedEngine,
+    progress: _Progress = _silent,
 ) -> RobustFit:
     """V is (rows, columns), finite, not all zero, and NaN where it is missing.
 
@@ -67,38 +75,43 @@ def fit_robust(
     """
     cells, mean, floored = _normalise(V, floor)
     picked = _probe_columns(cells)
-    probe = cells.take(picked)
+    probe = cells if len(picked) == cells.columns else cells.take(picked)
     starts = [even_bumps(cells, rank), *([] if rows_in_order else [like_rows(probe, rank)])]
 
-    def flat(data: Cells) -> Engine:
-        return make_engine(data, np.ones((rank, data.columns), np.float32))
+    make_engine = engine_for(cells, rank)
 
-    best, betas = np.ones(3), list(variant.betas)
-    for beta in betas if len(betas) > 1 else ():
-        best[beta] = max(min(_solo_loss(flat(probe), Wt, beta) for Wt in starts), _EXACT)
+    best = np.ones(3)
+    if len(variant.betas) > 1:
+        Wt, betas = np.repeat(starts, len(variant.betas), axis=0), list(variant.betas)
+        engine = make_engine(probe, flat(probe, rank, len(Wt)))
+        alone = Descent(engine, Wt, np.tile(betas, len(starts)), extrapolate=False)
+        alone.run(_SOLO_ITERATIONS)
+        best[betas] = np.maximum(alone.loss.reshape(len(starts), -1).min(axis=0), _EXACT)
 
-    def attempt(data: Cells, Wt: np.ndarray, damped: bool) -> _Run:
-        run, sample = _Run(flat(data), Wt, variant, best, damped), flat(probe)
+    def attempt(data: Cells, Wt: np.ndarray, damped: bool, report: _Progress = _silent) -> _Run:
+        engine = make_engine(data, flat(data, rank))
+        run = _Run(engine, Wt, variant, best, damped)
+        sample = engine if data is probe else make_engine(probe, flat(probe, rank))
         with np.errstate(all="ignore"):  # an overshoot is seen in the history
             for k in range(1, iterations + 1):
                 run.step(k / iterations)
-                sample.H[:] = run.engine.H[:, picked] if data is cells else run.engine.H
-                run.reweigh(sample.divergences(run.Wt))
-                if data is cells and not damped:
-                    progress(k / iterations)
+                if sample is not engine:
+                    sample.H(0)[:] = engine.H(0)[:, picked]
+                run.reweigh(sample.divergences(FIRST, run.Wt[None])[0])
+                report(k / iterations)
         return run
 
-    def descend(data: Cells, Wt: np.ndarray) -> _Run:
-        run = attempt(data, Wt, damped=False)
+    def descend(data: Cells, Wt: np.ndarray, report: _Progress = _silent) -> _Run:
+        run = attempt(data, Wt, damped=False, report=report)
         if not run.overshot():
             return run
         return min(attempt(data, Wt, damped=True), run, key=_Run.score)
 
     if len(starts) > 1:
         starts.sort(key=lambda Wt: descend(probe, Wt).score())
-    run = descend(cells, starts[0])
+    run = descend(cells, starts[0], progress)
 
-    divergences, history = run.engine.divergences(run.Wt), np.array(run.history)
+    divergences, history = run.engine.divergences(FIRST, run.Wt[None])[0], np.array(run.history)
     vaf = 1 - 2 * float(divergences[2]) / cells.mean_square()
     W, H, masks = run.factors(mean)
     return RobustFit(W, H, masks, vaf, floored, divergences, run.weights, history, overlap(W))
@@ -120,7 +133,7 @@ class _Run:
         self.weights = np.zeros(3)
         self.weights[self._betas] = 1 / len(self._betas)
         live = engine.cells.live_columns
-        self._averaging = (live / live.sum()).astype(np.float32)
+        self._averaging = engine.device.xp.asarray((live / live.sum()).astype(np.float32))
         coverage = engine.cells.row_counts / live.sum()
         self._row_terms = coverage * engine.cells.row_means ** np.arange(3)[:, None]  # by beta
 
@@ -134,13 +147,14 @@ class _Run:
         # weak bands. That part comes from the rows' means: the fit's own would feed back.
         pull = (Wt * gains) @ (mix @ self._row_terms) / levels
         penalties = variant.smooth_h * pull / levels, variant.sparse_h * pull * np.sqrt(levels)
-        gradient = self.engine.update(Wt, mix, 0.0, np.array(penalties))
+        step = Step(np.array([mix], np.float32), _NO_PUSH, np.array([penalties], np.float32))
+        gradient = self.engine.update(FIRST, Wt[None], step)[:, 0]
         self.Wt = _next_bands(Wt, gradient, gains, variant, done, self._damped)
 
         lengths = np.linalg.norm(self.Wt, axis=1, keepdims=True)
         if np.abs(np.log2(lengths)).max() > 1:  # only the floors depend on how W and H share scale
             self.Wt /= lengths
-            self.engine.H[:] *= lengths.astype(np.float32)
+            self.engine.H(0)[:] *= self.engine.device.xp.asarray(lengths.astype(np.float32))
 
     def reweigh(self, divergences: np.ndarray) -> None:
         """Frank-Wolfe, towards the worst divergence. The paper prints the opposite vertex."""
@@ -167,19 +181,15 @@ class _Run:
         order = np.argsort(unit**2 @ np.arange(cells.rows), kind="stable")
         live_rows = cells.row_means > 0
         kind = np.float32 if _FLOAT32_SCALES[0] < scale < _FLOAT32_SCALES[1] else np.float64
-        H = self.engine.H[order] * (lengths[order] * scale).astype(kind)
+        H = self.engine.device.host(self.engine.H(0))[order] * (lengths[order] * scale).astype(kind)
         H[:, ~cells.live_columns] = np.nan
         return (unit * live_rows)[order].T, H, (parts * live_rows / parts.sum(axis=0))[order].T
 
     def _levels(self) -> np.ndarray:
         # Not BLAS, whose threads would spin on the cores that the next pass needs.
-        return np.asarray(np.einsum("kt,t->k", self.engine.H, self._averaging), np.float64)
-
-
-def _solo_loss(engine: Engine, Wt: np.ndarray, beta: int) -> float:
-    descent = Descent(engine, Wt, beta, extrapolate=False)
-    descent.run(_SOLO_ITERATIONS)
-    return descent.loss
+        device = self.engine.device
+        levels = device.xp.einsum("kt,t->k", self.engine.H(0), self._averaging)
+        return device.host(levels).astype(np.float64)
 
 
 def overlap(W: np.ndarray) -> float:
@@ -191,15 +201,23 @@ def overlap(W: np.ndarray) -> float:
 
 def _normalise(V: np.ndarray, floor: float) -> tuple[Cells, float, float]:
     """V over its mean, that mean, and the share of the entries below the floor."""
-    peak = np.fmax.reduce(V, axis=None)
-    scaled = np.divide(V, peak, out=np.empty_like(V, np.float32))
-    mean = scaled.mean(dtype=np.float64)
-    if np.isnan(mean):
-        mean = scaled.mean(dtype=np.float64, where=~np.isnan(scaled))
-    scaled *= np.float32(1 / mean)
-    low = np.count_nonzero(scaled < floor)
-    cells = lay_out(np.maximum(scaled, np.float32(floor), out=scaled))
-    return cells, float(peak) * float(mean), low / cells.observed
+    step = max(_BLOCK_ENTRIES // len(V), 1)
+
+    def survey(first: int) -> tuple[float, int]:
+        block = V[:, first : first + step]
+        if not np.isnan(total := block.sum(dtype=np.float64)):
+            return total, block.size
+        return np.nansum(block, dtype=np.float64), int(np.count_nonzero(~np.isnan(block)))
+
+    total, count = np.sum(parallel_map(survey, range(0, V.shape[1], step)), axis=0)
+    mean, low = total / count, []
+
+    def scaled(block: np.ndarray) -> np.ndarray:
+        values = np.divide(block, mean, out=np.empty_like(block, np.float32))
+        low.append(np.count_nonzero(values < floor))
+        return np.asarray(np.maximum(values, np.float32(floor), out=values))
+
+    return lay_out(V, scaled), float(mean), float(sum(low) / count)
 
 
 def _probe_columns(cells: Cells) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Where a fit begins. A start is a W^T whose columns add up to the row means, with H = 1."""
 
 import numpy as np
-from scipy import linalg
 
 from sigfactor.solvers.beta.cells import Cells
 
@@ -21,6 +20,8 @@ def like_rows(cells: Cells, rank: int) -> np.ndarray:
 
     Spectral clustering by pivoted QR (Damle, Minden and Ying 2019), which needs no seed.
     """
+    from scipy import linalg  # slow to import, and a signal never needs it
+
     V = cells.dense().astype(np.float64)
     V = np.sqrt(np.where(V < 0, cells.row_means[:, None], V))
     V /= np.maximum(np.linalg.norm(V, axis=1, keepdims=True), W_FLOOR)

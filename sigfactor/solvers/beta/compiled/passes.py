@@ -2,7 +2,8 @@
 
 With P = c0/Y + c1 + c2 Y and N = P V/Y, the gradient of the mixed divergence in Y is P - N.
 V is in strips, (strips, rows, STRIP), where MISSING marks an entry that adds nothing to either.
-H is (rank, MARGIN + columns + MARGIN).
+H is (rank, MARGIN + columns + MARGIN). A kernel takes several starts: the nth has W[n], and its H
+in slot slots[n]. It works on tiles of a few strips, counted through one start after another.
 """
 
 from typing import Any
@@ -33,7 +34,7 @@ LEAST_GRADIENT = 1e-30  # a sample or a row with no data divides 0 by this
 ROWS = 40  # handled at one time: their N and P take 20 kB
 
 _QUARTER = STRIP // 4
-_DATA = float32[:, :, ::1], boolean[::1]
+_FACTORS = float32[:, :, ::1], float32[:, :, ::1], int64[::1]  # W, H and the slots
 # A strip of H; N and P for ROWS rows; W^T N, W^T P and W's column sums; sums of H N^T and H P^T.
 _SCRATCH = types.Tuple(
     (float32[:, ::1], float32[:, :, ::1], float32[:, :, ::1], float32[:, :, :, ::1])
@@ -41,7 +42,7 @@ _SCRATCH = types.Tuple(
 
 
 @routine
-def carried_on(now: Any, before: Any, push: float) -> Any:
+def carried_on(now: Any, before: Any, push: Any) -> Any:
     """About now (now / before)^push, for lanes or arrays. It stays positive and bounded."""
     middle, step = now + before, (now - before) * push
     return (middle + step) / (middle - step) * now
@@ -103,7 +104,13 @@ def _gradient_in_h(
 
 @routine
 def _step(
-    h: np.ndarray, halves: np.ndarray, penalties: np.ndarray, H: np.ndarray, t: int, out: np.ndarray
+    h: np.ndarray,
+    halves: np.ndarray,
+    penalties: np.ndarray,
+    further: float,
+    H: np.ndarray,
+    t: int,
+    out: np.ndarray,
 ) -> None:
     """Write the update of h, the strip of H that begins at t."""
     for k in range(len(h)):
@@ -117,7 +124,10 @@ def _step(
                 down += old * (2 * smooth)
             if sparse > 0:
                 down += (zeros(h, _QUARTER) + sparse / 2) / sqrt(old)
-            store(out, (k, t + part), at_least(up / down * old, FLOOR))
+            new = up / down * old
+            if further > 0:
+                new = carried_on(new, old, further)
+            store(out, (k, t + part), at_least(new, FLOOR))
 
 
 @routine
@@ -138,14 +148,17 @@ def _gradient_in_w(
     H: np.ndarray,
     scratch: tuple[np.ndarray, ...],
     gradient: np.ndarray,
+    n: int,
 ) -> None:
-    """Add H N^T to gradient[0] and H P^T to gradient[1], over a few strips."""
+    """Add H N^T to gradient[0, n] and H P^T to gradient[1, n], over a few strips."""
     h, split, _, sums = scratch
     rank = len(h)
     for first in range(0, len(W), ROWS):
         count = min(ROWS, len(W) - first)
+        all_simple = True
         for s in range(*strips):
             simple = only_kl and not holes[s]
+            all_simple &= simple
             for k in range(rank):
                 store(h, (k, 0), load(H, (k, MARGIN + s * STRIP), STRIP))
             if simple:  # every row has the same H P^T, which goes in a row of its own
@@ -163,7 +176,8 @@ def _gradient_in_w(
             for k in range(rank):
                 shared = _take(sums, side, ROWS, k)
                 for j in range(count):
-                    gradient[side, k, first + j] += shared + _take(sums, side, j, k)
+                    own = 0.0 if side and all_simple else _take(sums, side, j, k)
+                    gradient[side, n, k, first + j] += shared + own
 
 
 @routine
@@ -175,72 +189,83 @@ def _take(sums: np.ndarray, side: int, j: int, k: int) -> float:
 
 @kernel(
     void(
-        *_DATA,
-        int64,
-        int64,
-        int64,
-        float32[:, ::1],
-        float32[::1],
-        float32,
+        float32[:, :, ::1],
+        boolean[::1],
+        *[int64] * 4,
+        *_FACTORS,
         float32[:, ::1],
         float32[:, ::1],
-        float32[:, ::1],
+        float32[:, :, ::1],
         _SCRATCH,
-        float64[:, :, ::1],
+        float64[:, :, :, ::1],
     )
 )
-def update_strips(
+def update_tiles(
     V: np.ndarray,
     holes: np.ndarray,
+    columns: int,
+    tile: int,
     first: int,
     stop: int,
-    tile: int,
-    W: np.ndarray,
-    mix: np.ndarray,
-    push: float,
+    Ws: np.ndarray,
+    Hs: np.ndarray,
+    slots: np.ndarray,
+    mixes: np.ndarray,
+    pushes: np.ndarray,
     penalties: np.ndarray,
-    H: np.ndarray,
-    other: np.ndarray,
     scratch: tuple[np.ndarray, ...],
     gradient: np.ndarray,
 ) -> None:
-    """Overwrite `other`, the H of the iteration before, with the next H. Then fill `gradient`.
+    """Overwrite the H of the iteration before, in the slot beside H, and add to `gradient`.
 
-    H is only read, so threads can share it. `penalties` holds each component's weight of
-    roughness and of L1/2. Float32 sums move to float64 after each `tile` of strips.
+    Threads can share H, of which only the margins are written, each by the one tile that reads it.
+    Float32 sums move to float64 after each tile.
     """
-    rank, (h, split, halves, _) = len(H), scratch
-    only_kl = mix[0] == 0 and mix[2] == 0
-    for k in range(rank):
-        column = 0.0
-        for i in range(len(W)):
-            column += W[i, k]
-            gradient[0, k, i] = gradient[1, k, i] = 0
-        halves[2, k, 0] = column
-    for start in range(first, stop, tile):
-        end = min(start + tile, stop)
+    rank, (h, split, halves, _), tiles = Hs.shape[1], scratch, -(-len(V) // tile)
+    for job in range(first, stop):
+        n, start = job // tiles, job % tiles * tile
+        W, H, other, mix = Ws[n], Hs[slots[n]], Hs[slots[n] ^ 1], mixes[n]
+        only_kl, end = mix[0] == 0 and mix[2] == 0, min(start + tile, len(V))
+        for k in range(rank):
+            if start == 0:  # each end is its own neighbour
+                H[k, MARGIN - 1] = H[k, MARGIN]
+            if end == len(V):
+                H[k, MARGIN + columns] = H[k, MARGIN + columns - 1]
+            if only_kl and (start == 0 or job == first):
+                column = 0.0
+                for i in range(len(W)):
+                    column += W[i, k]
+                halves[2, k, 0] = column
         for s in range(start, end):
             t, simple = MARGIN + s * STRIP, only_kl and not holes[s]
             for k in range(rank):
                 row = load(H, (k, t), STRIP)
-                if push > 0:
-                    row = carried_on(row, load(other, (k, t), STRIP), push)
+                if pushes[n, 0] > 0:
+                    row = carried_on(row, load(other, (k, t), STRIP), pushes[n, 0])
                 store(h, (k, 0), row)
                 store(halves, (0, k, 0), zeros(h, STRIP))
                 known = halves[2, k, 0] if simple else LEAST_GRADIENT
                 store(halves, (1, k, 0), zeros(h, STRIP) + known)
             _gradient_in_h(V, s, holes[s], simple, W, mix, h, split, halves)
-            _step(h, halves, penalties, H, t, other)
-        _gradient_in_w(V, holes, (start, end), only_kl, W, mix, other, scratch, gradient)
+            _step(h, halves, penalties[n], pushes[n, 1], H, t, other)
+        _gradient_in_w(V, holes, (start, end), only_kl, W, mix, other, scratch, gradient, n)
 
 
-@kernel(void(float32[:, :, ::1], int64, int64, float32[:, ::1], float32[:, ::1], float64[::1]))
+@kernel(void(float32[:, :, ::1], *[int64] * 2, *_FACTORS, float64[:, ::1]))
 def add_divergences(
-    V: np.ndarray, first: int, stop: int, W: np.ndarray, H: np.ndarray, by_beta: np.ndarray
+    V: np.ndarray,
+    first: int,
+    stop: int,
+    Ws: np.ndarray,
+    Hs: np.ndarray,
+    slots: np.ndarray,
+    by_beta: np.ndarray,
 ) -> None:
-    """Sum the three divergences over the observed entries of some strips."""
-    h, Y = np.empty((len(H), STRIP), np.float32), np.empty((ROWS, STRIP), np.float32)
-    for s in range(first, stop):
+    """Sum each start's three divergences over the observed entries. Here a tile is one strip."""
+    h, Y = np.empty((Hs.shape[1], STRIP), np.float32), np.empty((ROWS, STRIP), np.float32)
+    for job in range(first, stop):
+        n, s = job // len(V), job % len(V)
+        W, H = Ws[n], Hs[slots[n]]
         for k in range(len(H)):
             store(h, (k, 0), load(H, (k, MARGIN + s * STRIP), STRIP))
         for top in range(0, len(W), ROWS):
@@ -257,6 +282,27 @@ def add_divergences(
                     d0 += (ratio - 1) - log_ratio
                     d1 += (ratio * log_ratio - (ratio - 1)) * y
                     d2 += (v - y) * (v - y)
-            by_beta[0] += total(d0)
-            by_beta[1] += total(d1)
-            by_beta[2] += total(d2) / 2
+            by_beta[n, 0] += total(d0)
+            by_beta[n, 1] += total(d1)
+            by_beta[n, 2] += total(d2) / 2
+
+
+@kernel(void(*[float64[:, :, ::1]] * 3, float64[:, :, :, ::1], float32[:, ::1], float32[:, ::1]))
+def step_weights(
+    Wt: np.ndarray,
+    before: np.ndarray,
+    ahead: np.ndarray,
+    gradient: np.ndarray,
+    push: np.ndarray,
+    next_push: np.ndarray,
+) -> None:
+    """Step from `ahead`, where `gradient` was taken, and move the three on by one iteration."""
+    for n in range(len(Wt)):
+        further, coming = push[n, 1], next_push[n, 0]
+        for k in range(Wt.shape[1]):
+            for i in range(Wt.shape[2]):
+                old, start = Wt[n, k, i], ahead[n, k, i]
+                new = start * gradient[0, n, k, i] / (gradient[1, n, k, i] + LEAST_GRADIENT)
+                new = max(carried_on(new, start, further), FLOOR)
+                before[n, k, i], Wt[n, k, i] = old, new
+                ahead[n, k, i] = carried_on(new, old, coming)
