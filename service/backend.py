@@ -10,7 +10,6 @@ from fastapi import Depends, Request
 from service.rates import Rates
 from store.audit import Audit
 from store.batches import Batches
-from store.broker import Broker
 from store.capacity import Capacity
 from store.connection import connect_async
 from store.endings import Endings
@@ -33,7 +32,7 @@ class Backend:
         self.tenants = Tenants(self._db, settings)
         self.rates = Rates(self.tenants)
         self.webhooks = Webhooks(self._db)
-        ledger = Ledger(self._db, self.blobs, Broker(settings), self.tenants.defaults)
+        ledger = Ledger(self._db, self.blobs, self.tenants.defaults)
         self.batches = Batches(ledger)
         self.signals = Signals(ledger)
         self.jobs = Jobs(ledger)

@@ -6,8 +6,8 @@ from typing import Any
 
 import redis.asyncio
 
-from store.broker import QUEUES
 from store.errors import Unavailable
+from store.queues import QUEUES
 from store.scripts import AsyncScripts
 from store.settings import MIB, Settings
 

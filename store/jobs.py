@@ -8,9 +8,9 @@ from typing import Any
 
 from sigfactor.errors import Notice
 from store.blobs.base import Blobs, CorruptBlob
-from store.broker import Queue
 from store.errors import TooLarge
 from store.ledger import Ledger, Page, Window, digest, idempotency, not_found, sortable
+from store.queues import Queue
 from store.records import (
     JOB_PREFIX,
     Findings,

@@ -8,7 +8,8 @@ from typing import Any
 import redis
 
 from sigfactor.errors import Notice
-from store.broker import QUEUES, Queue
+from store.blobs.keys import job_prefix
+from store.queues import QUEUES, Queue
 from store.records import JobRecord, record_key
 from store.scripts import Scripts
 
@@ -47,8 +48,7 @@ class Leases:
 
     def claim(self, job_id: str) -> JobRecord | None:
         """None if the message is a duplicate, or the job has ended."""
-        answer = self._run("claim", id=job_id, pid=os.getpid())
-        return JobRecord.model_validate(answer["record"]) if "record" in answer else None
+        return _held(self._run("claim", id=job_id, pid=os.getpid()))
 
     def earlier_jobs(self, job: JobRecord) -> dict[str, JobRecord]:
         """The jobs among its inputs, which cannot be erased while it runs."""
@@ -72,8 +72,7 @@ class Leases:
             failure=asdict(ending.failure) if ending.failure else None,
             carry_on=carry_on,
         )
-        successor = JobRecord.model_validate(answer["record"]) if "record" in answer else None
-        return Finished(answer["accepted"], successor)
+        return Finished(answer["accepted"], _held(answer))
 
     # For the keeper.
 
@@ -91,7 +90,11 @@ class Leases:
         self._run("revoke", id=holding.job_id, token=holding.token, failure=asdict(error))
 
     def forget(self, holding: Holding) -> None:
-        self._db.hdel(f"held:{self._worker}", str(holding.pid))
+        """For a child that is gone. Another sweeps what it left."""
+        self._run("forget", pid=holding.pid, prefix=job_prefix(holding.job_id))
+
+    def send_chore(self, task: str) -> None:
+        self._run("chore", task=task)
 
     def reap(self) -> None:
         self._run("reap", queues=QUEUES)
@@ -101,3 +104,7 @@ class Leases:
 
     def _run(self, script: str, /, **args: Any) -> dict[str, Any]:
         return self._scripts.run(script, worker=self._worker, lease_s=self._lease_s, **args)
+
+
+def _held(answer: Mapping[str, Any]) -> JobRecord | None:
+    return JobRecord.model_validate(answer["record"]) if "record" in answer else None

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
@@ -12,8 +13,8 @@ import redis.asyncio
 
 from store.blobs.base import Blobs
 from store.blobs.keys import signal_key
-from store.broker import SWEEP, Broker
 from store.errors import Conflict, NotFound, Refusal
+from store.queues import SWEEP
 from store.quotas import Quotas, over_quota
 from store.records import record_key
 from store.scripts import AsyncScripts
@@ -73,13 +74,10 @@ def not_found(object_id: str) -> NotFound:
 
 
 class Ledger:
-    def __init__(
-        self, db: redis.asyncio.Redis, blobs: Blobs, broker: Broker, quotas: Quotas
-    ) -> None:
+    def __init__(self, db: redis.asyncio.Redis, blobs: Blobs, quotas: Quotas) -> None:
         self.blobs = blobs
         self.quotas = quotas.model_dump()  # for tenants that have none of their own
         self.db = db
-        self._broker = broker
         self._scripts = AsyncScripts(db)
 
     async def run(self, script: str, /, **args: Any) -> dict[str, Any]:
@@ -134,8 +132,9 @@ class Ledger:
         try:
             await asyncio.to_thread(self.blobs.delete, keys)
         except OSError:  # the records have gone, so the erasure stands and workers finish it
-            for shard in {key.partition("/")[0] for key in keys}:
-                await asyncio.to_thread(self._broker.send_chore, SWEEP, f"{shard}/")
+            with suppress(redis.RedisError):  # every shard has its turn anyway
+                for shard in {key.partition("/")[0] for key in keys}:
+                    await self.run("chore", task=SWEEP, keywords={"prefix": f"{shard}/"})
         return [entry["id"] for entry in erased]
 
     async def made_under(self, tenant: str, idempotency_key: str | None) -> str | None:

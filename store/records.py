@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Json
 from sigfactor.analyses.base import Role
 from sigfactor.errors import Notice
 from store.blobs.keys import artifact_key, signal_key
-from store.broker import Queue
+from store.queues import Queue
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Timestamp = Annotated[

@@ -11,12 +11,15 @@ from typing import Any
 import redis
 import redis.asyncio
 
+from store.queues import RUN_JOB, SWEEP
+
 
 @cache
 def _source(name: str) -> str:
     folder = files("store") / "lua"
     parts = ("shared/records", "shared/jobs", "shared/erasure", name)
-    return "".join((folder / f"{part}.lua").read_text() for part in parts)
+    tasks = f"local RUN_JOB, SWEEP = {RUN_JOB!r}, {SWEEP!r}\n"
+    return tasks + "".join((folder / f"{part}.lua").read_text() for part in parts)
 
 
 def _arguments(args: dict[str, Any]) -> list[str]:

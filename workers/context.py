@@ -9,7 +9,6 @@ from functools import cache
 import redis
 
 from store.blobs.base import Blobs
-from store.broker import Broker
 from store.connection import connect
 from store.leases import Leases
 from store.settings import Settings
@@ -24,7 +23,6 @@ class Context:
     settings: Settings
     db: redis.Redis
     blobs: Blobs
-    broker: Broker
     leases: Leases
 
 
@@ -36,6 +34,6 @@ def name_worker() -> None:
 @cache
 def context() -> Context:
     settings = Settings()
-    db, broker = connect(settings), Broker(settings)
+    db = connect(settings)
     leases = Leases(db, os.environ[_WORKER_ID], settings.lease_s)
-    return Context(settings, db, open_blobs(settings), broker, leases)
+    return Context(settings, db, open_blobs(settings), leases)

@@ -13,10 +13,9 @@ import redis
 import structlog
 
 from sigfactor.errors import Notice
-from store.blobs.keys import job_prefix
-from store.broker import EXPIRE, SWEEP, Queue
 from store.cleanup import Scrubber, take_turn
 from store.leases import Holding
+from store.queues import EXPIRE, SWEEP, Queue
 from store.retention import periods_s
 from store.settings import MIB
 from workers.context import Context
@@ -63,7 +62,7 @@ class Keeper:
                 self._leases.announce(self._queue, self._slots, alive_s=0)
                 for holding in self._leases.renew():
                     self._leases.hand_back(holding)
-                    self._forget(holding)
+                    self._leases.forget(holding)
 
     def _run(self) -> None:
         try:
@@ -93,16 +92,16 @@ class Keeper:
         if reap:
             self._leases.reap()
         self._scrubber.step()
-        settings, broker, db = self._context.settings, self._context.broker, self._context.db
-        # A child does these, as only children may touch the blob store.
-        if self._queue == "short" and take_turn(db, "sweep", LONGEST_SWEEP_S):
-            broker.send_chore(SWEEP)
-        if (
-            periods_s(settings)
-            and self._queue == "short"
-            and take_turn(db, "expire", settings.sweep_every_s)
-        ):
-            broker.send_chore(EXPIRE)
+        if self._queue == "short":
+            self._send_chores()
+
+    def _send_chores(self) -> None:
+        """A child does these, as only children may touch the blob store."""
+        settings, db = self._context.settings, self._context.db
+        if take_turn(db, "sweep", LONGEST_SWEEP_S):
+            self._leases.send_chore(SWEEP)
+        if periods_s(settings) and take_turn(db, "expire", settings.sweep_every_s):
+            self._leases.send_chore(EXPIRE)
 
     def _police(self, holding: Holding) -> None:
         """Revoke first and kill a round later, so that only a child with no job is ever killed."""
@@ -111,7 +110,7 @@ class Keeper:
             if child:
                 child.kill()
             else:
-                self._forget(holding)
+                self._leases.forget(holding)
         elif not child:
             log.warning("a child died", job=holding.job_id)
             self._leases.retry(holding)
@@ -135,11 +134,6 @@ class Keeper:
                 "SIGFACTOR_JOB_MEMORY_LIMIT_BYTES.",
             )
         return None
-
-    def _forget(self, holding: Holding) -> None:
-        """The child is gone, and may have left artifacts that no record names."""
-        self._leases.forget(holding)
-        self._context.broker.send_chore(SWEEP, job_prefix(holding.job_id))
 
 
 def _live_child(pid: int) -> psutil.Process | None:

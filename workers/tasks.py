@@ -12,9 +12,9 @@ from celery import shared_task
 
 from sigfactor.analyses.outcome import Progress
 from store import cleanup, retention
-from store.broker import EXPIRE, RUN_JOB, SWEEP
 from store.connection import OUTAGE
 from store.leases import Finished
+from store.queues import EXPIRE, RUN_JOB, SWEEP
 from store.records import JobRecord
 from workers.context import context
 from workers.execute import execute

@@ -13,11 +13,11 @@ import httpx
 from service.cli.local_redis import start_redis
 from service.cli.supervisor import Child, Supervisor, python_module
 from sigfactor.threads import core_count
-from store.broker import QUEUES
 from store.connection import OUTAGE, connect
 from store.errors import StartupError
 from store.keys import new_key
 from store.logs import configure_logs
+from store.queues import QUEUES
 from store.scripts import Scripts
 from store.settings import Settings
 from store.startup import prepare_store

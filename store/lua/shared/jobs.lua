@@ -25,17 +25,22 @@ end
 
 -- Puts a message of Celery's protocol 2 on its list. Done here, it shares the record's synced
 -- write, where a call to Celery afterwards would add one of its own.
-local function send(id, queue)
-  local unique = id .. '.' .. timestamp
-  call('ZADD', 'waiting:' .. queue, now, id)
-  call('HSETNX', 'record:' .. id, 'first_sent', timestamp)
+local function push(queue, task, keywords)
+  local encoded = cjson.encode(keywords)
+  local unique = redis.sha1hex(timestamp .. task .. encoded)
   call('LPUSH', queue, cjson.encode({
-    body = '[["' .. id .. '"], {}, {}]',
+    body = '[[], ' .. encoded .. ', {}]',
     ['content-type'] = 'application/json',
     ['content-encoding'] = 'utf-8',
-    headers = {lang = 'py', task = 'sigfactor.run_job', id = unique},
+    headers = {lang = 'py', task = task, id = unique},
     properties = {delivery_tag = unique, delivery_info = {exchange = '', routing_key = queue}},
   }))
+end
+
+local function send(id, queue)
+  call('ZADD', 'waiting:' .. queue, now, id)
+  call('HSETNX', 'record:' .. id, 'first_sent', timestamp)
+  push(queue, RUN_JOB, {job_id = id})
 end
 
 -- A lane is one tenant's share of one queue. Only a few of its jobs are let on at a time, so

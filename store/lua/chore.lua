@@ -1,0 +1,2 @@
+push('short', args.task, args.keywords or {})
+return answer()
