@@ -20,7 +20,7 @@ from service.bodies import (
     json_too_large,
 )
 from sigfactor.errors import listing
-from store.blobs.base import CHUNK_BYTES, Blobs
+from store.blobs.base import CHUNK_BYTES
 from store.blobs.keys import signal_key
 from store.cleanup import UNRECORDED_GRACE_S
 from store.errors import Invalid, TooLarge
@@ -60,7 +60,7 @@ async def receive(
         yield await receiver.read(request)
     except BaseException:
         with suppress(OSError):  # a sweep gets them later
-            await asyncio.to_thread(receiver.discard)
+            await receiver.discard()
         raise
 
 
@@ -71,22 +71,44 @@ class _Quota:
 
 
 class _IncomingFile:
-    def __init__(self, blobs: Blobs, part: Part) -> None:
+    """A thread checksums and writes each megabyte while the next one arrives."""
+
+    def __init__(self, store: Backend, part: Part) -> None:
         self.part = part
         self.id = new_id(SIGNAL_PREFIX)
-        self._blobs = blobs
-        self.writer = blobs.writer(signal_key(self.id))
-        self.pending = bytearray()
+        self._store = store
+        self._writer = store.blobs.writer(signal_key(self.id))
+        self._pending: list[bytes] = []
+        self._pending_bytes = 0
+        self._writing: asyncio.Task[None] | None = None
 
-    def flush(self) -> None:
-        self.writer.write(self.pending)
-        self.pending.clear()
+    async def add(self, content: bytes) -> None:
+        self._pending.append(content)
+        self._pending_bytes += len(content)
+        if self._pending_bytes >= CHUNK_BYTES:
+            await self._written()
+            self._store.capacity.require_disk()
+            write = asyncio.to_thread(self._writer.writelines, self._pending)
+            self._writing, self._pending, self._pending_bytes = asyncio.create_task(write), [], 0
 
-    def commit(self) -> Upload:
-        self.flush()
-        self._blobs.commit(self.writer)
+    async def commit(self) -> Upload:
+        def finish() -> None:
+            self._writer.writelines(self._pending)
+            self._store.blobs.commit(self._writer)
+
+        await self._written()
+        await asyncio.to_thread(finish)
         name = (self.part.filename or "")[-MAX_NAME_LENGTH:] or None
-        return Upload(id=self.id, name=name, bytes=self.writer.bytes, sha256=self.writer.sha256)
+        return Upload(id=self.id, name=name, bytes=self._writer.bytes, sha256=self._writer.sha256)
+
+    async def discard(self) -> None:
+        with suppress(OSError):
+            await self._written()
+        await asyncio.to_thread(self._writer.close)
+
+    async def _written(self) -> None:
+        if self._writing:
+            await asyncio.shield(self._writing)  # a thread cannot be cancelled
 
 
 class _Receiver:
@@ -117,10 +139,11 @@ class _Receiver:
         await self._end_file()
         return self._form
 
-    def discard(self) -> None:
+    async def discard(self) -> None:
         if self._file:
-            self._file.writer.close()
-        self._store.blobs.delete(signal_key(upload.id) for upload in self._form.uploads)
+            await self._file.discard()
+        keys = [signal_key(upload.id) for upload in self._form.uploads]
+        await asyncio.to_thread(self._store.blobs.delete, keys)
 
     async def _body(self, request: Request, overhead: int) -> AsyncIterator[bytes]:
         received = 0
@@ -145,7 +168,7 @@ class _Receiver:
         if len(self._form.files) + len(self._form.fields) >= _MAX_PARTS:
             raise TooLarge("request_too_large", f"A form is limited to {_MAX_PARTS} parts.")
         if part.name in self._file_parts:
-            self._file = _IncomingFile(self._store.blobs, part)
+            self._file = _IncomingFile(self._store, part)
         else:
             self._form.fields.append((part.name, bytearray()))
 
@@ -158,15 +181,11 @@ class _Receiver:
             return
         self._file_bytes += len(content)
         await self._check_size(self._file_bytes)
-        self._file.pending += content
-        if len(self._file.pending) >= CHUNK_BYTES:
-            self._store.capacity.require_disk()
-            await asyncio.to_thread(self._file.flush)
+        await self._file.add(content)
 
     async def _end_file(self) -> None:
         if self._file:
-            upload = await asyncio.to_thread(self._file.commit)
-            self._form.files.append((self._file.part.name, upload))
+            self._form.files.append((self._file.part.name, await self._file.commit()))
             self._file = None
 
     async def _check_size(self, size: int) -> None:

@@ -23,7 +23,7 @@ class Blob:
 
 
 class BlobWriter(io.RawIOBase):
-    """Nothing stands under the key until `Blobs.commit`. Closing before that leaves no trace."""
+    """The blob is whole after `Blobs.commit`. Closing before that leaves no trace."""
 
     def __init__(self) -> None:
         self.bytes = 0

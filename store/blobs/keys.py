@@ -2,7 +2,6 @@
 
 # Blobs are spread by the start of their id, and a sweep takes one shard at a time.
 SHARDS = [f"{number:02x}" for number in range(256)]
-PARTIAL = ".partial"
 
 
 def signal_key(signal_id: str) -> str:

@@ -92,7 +92,8 @@ class S3Blobs(Blobs):
                 obstore.delete(self._store, keys)
 
     def list(self, prefix: str) -> Iterator[Blob]:
-        # obstore lists whole folders only, but in order and from where we ask.
+        # obstore lists whole folders only, but from where we ask. S3 answers in order; from a
+        # store that does not, we miss strays until their whole shard is swept.
         shard, _, start = prefix.partition("/")
         with _as_os_error():
             for page in obstore.list(self._store, shard, offset=prefix if start else None):
