@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any
-
-from fastapi import Header
+from typing import Any
 
 from api_schemas.requests import MAX_INPUTS, InputRef, JobRequest, JobSelector
 from service.backend import Backend
@@ -17,14 +15,6 @@ from store.records import JobInput, JobRecord, Submission, Upload
 from store.webhooks import allowed_url
 
 MAX_BATCH_INPUTS = 50_000
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        min_length=1,
-        max_length=255,
-        description="Makes a retry safe: the same key and content give the same object.",
-    ),
-]
 
 
 async def plan_job(

@@ -3,17 +3,17 @@
 import io
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from api_schemas.batches import BatchRequest, BatchView
 from service.auth import Caller, Identity
 from service.backend import Backend, Store
-from service.bodies import json_body
 from service.downloads import attachment
 from service.openapi import BATCH_BODY
-from service.planning import IdempotencyKey, plan_batch
+from service.planning import plan_batch
 from service.polling import Wait, await_batch
 from service.problems import SUBMIT_PROBLEMS, problems
+from service.submitting import Submitting
 from sigfactor.reports.exports import Table, write_csv
 from store.errors import Conflict, NotFound
 
@@ -21,21 +21,13 @@ router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
 
 @router.post("", status_code=202, openapi_extra=BATCH_BODY, responses=SUBMIT_PROBLEMS)
-async def submit_batch(
-    request: Request,
-    response: Response,
-    caller: Caller,
-    store: Store,
-    wait_s: Wait,
-    idempotency_key: IdempotencyKey = None,
-) -> BatchView:
+async def submit_batch(call: Submitting) -> BatchView:
     """Submit up to 1,000 jobs: all of them, or none. Each then succeeds or fails alone."""
-    await store.capacity.require_room()
-    asked = await json_body(request, BatchRequest, store.settings)
-    plans = await plan_batch(store, caller.tenant, asked.jobs)
-    batch = await store.batches.create(caller.tenant, plans, idempotency_key)
-    response.headers["Location"] = f"/v1/batches/{batch.id}"
-    return await _view(store, caller, batch.id, wait_s)
+    store, caller = call.store, call.caller
+    plans = await plan_batch(store, caller.tenant, (await call.body(BatchRequest)).jobs)
+    batch = await store.batches.create(caller.tenant, plans, call.idempotency_key)
+    call.response.headers["Location"] = f"/v1/batches/{batch.id}"
+    return await _view(store, caller, batch.id, call.wait_s)
 
 
 @router.get(

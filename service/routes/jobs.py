@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query
 
 from api_schemas.jobs import Erased, JobView
 from api_schemas.pages import PageOf
@@ -10,55 +10,39 @@ from api_schemas.requests import EraseQuery, JobQuery, JobRequest
 from service.analyze_form import FILE_PARTS, TEXT_PARTS, job_request
 from service.auth import Caller, Identity
 from service.backend import Store
-from service.bodies import form_boundary, json_body
+from service.bodies import form_boundary
 from service.openapi import ANALYZE_BODY, JOB_BODY
-from service.planning import IdempotencyKey, plan_job, plan_or_repeat
+from service.planning import plan_job, plan_or_repeat
 from service.polling import Wait, await_job
 from service.problems import SUBMIT_PROBLEMS, problems
+from service.submitting import Call, Submitting
 from service.uploads import receive
 from store.errors import Conflict, Malformed, NotFound
+from store.jobs import Plan
 from store.records import JobRecord
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
 
 @router.post("/jobs", status_code=202, openapi_extra=JOB_BODY, responses=SUBMIT_PROBLEMS)
-async def submit_job(
-    request: Request,
-    response: Response,
-    caller: Caller,
-    store: Store,
-    wait_s: Wait,
-    idempotency_key: IdempotencyKey = None,
-) -> JobView:
+async def submit_job(call: Submitting) -> JobView:
     """Analyse stored files. A 202 means that the job is stored and will end exactly once."""
-    await store.capacity.require_room()
-    asked = await json_body(request, JobRequest, store.settings)
-    plan = await plan_or_repeat(store, caller.tenant, asked, idempotency_key)
-    job = await store.jobs.create(caller.tenant, plan, idempotency_key)
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return _show(caller, await await_job(store, job, wait_s))
+    asked = await call.body(JobRequest)
+    plan = await plan_or_repeat(call.store, call.caller.tenant, asked, call.idempotency_key)
+    return await _submit(call, plan)
 
 
 @router.post("/analyze", status_code=202, openapi_extra=ANALYZE_BODY, responses=SUBMIT_PROBLEMS)
-async def upload_and_submit(
-    request: Request,
-    response: Response,
-    caller: Caller,
-    store: Store,
-    wait_s: Wait,
-    idempotency_key: IdempotencyKey = None,
-) -> JobView:
+async def upload_and_submit(call: Submitting) -> JobView:
     """Upload files and analyse them in one call. They are erased with their job."""
-    if form_boundary(request) is None:
+    if form_boundary(call.request) is None:
         raise Malformed(
             "malformed_request", "Send a multipart form. With curl: -F data=@FILE -F spec=JSON."
         )
-    async with receive(request, store, caller.tenant, FILE_PARTS, TEXT_PARTS) as form:
-        plan = await plan_job(store, caller.tenant, job_request(form), form.uploads)
-    job = await store.jobs.create(caller.tenant, plan, idempotency_key)
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return _show(caller, await await_job(store, job, wait_s))
+    store, tenant = call.store, call.caller.tenant
+    async with receive(call.request, store, tenant, FILE_PARTS, TEXT_PARTS) as form:
+        plan = await plan_job(store, tenant, job_request(form), form.uploads)
+    return await _submit(call, plan)
 
 
 @router.get("/jobs")
@@ -110,6 +94,12 @@ async def unpin_job(job_id: str, caller: Caller, store: Store) -> JobView:
 async def erase_job(job_id: str, caller: Caller, store: Store) -> None:
     """Cancel the job and erase it, with its artifacts and the files sent with it."""
     caller.note("erase", await store.jobs.erase(caller.tenant, job_id))
+
+
+async def _submit(call: Call, plan: Plan) -> JobView:
+    job = await call.store.jobs.create(call.caller.tenant, plan, call.idempotency_key)
+    call.response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return _show(call.caller, await await_job(call.store, job, call.wait_s))
 
 
 def _show(caller: Identity, job: JobRecord) -> JobView:

@@ -10,8 +10,8 @@ from service.auth import Caller
 from service.backend import Store
 from service.downloads import BINARY, download
 from service.openapi import DOWNLOAD, SIGNAL_BODY
-from service.planning import IdempotencyKey
 from service.problems import problems
+from service.submitting import IdempotencyKey
 from service.uploads import MAX_NAME_LENGTH, receive
 from store.blobs.keys import signal_key
 from store.errors import Conflict, Invalid, Malformed, NotFound, Stalled, TooLarge
