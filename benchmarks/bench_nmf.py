@@ -29,6 +29,7 @@ STARTS = 20
 MAX_ITER = 1000
 VAF_SLACK = 1e-4
 LOSS_SLACK = 1e-5
+ALONE = np.array([0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,16 +155,16 @@ def _duel_row(name: str, V: np.ndarray, ranks: Sequence[int], target: float, sta
 
 def _our_fit(V: np.ndarray, W: np.ndarray, iterations: int) -> tuple[np.ndarray, np.ndarray]:
     matrix = pack(V, survey(V))
-    field = Field(matrix.strips, W.T[None], HALS)
-    field.finish(0, iterations, 0.0)
-    return field.Wt[0].T, from_strips(field.H[0], V.shape[1]) * matrix.scale
+    field = Field([matrix.strips], [W.T[None]], HALS, 0.0)
+    field.run(ALONE, iterations)
+    return field.Wt[0].T, from_strips(field.activations(0), V.shape[1]) * matrix.scale
 
 
 def _our_iterations(V: np.ndarray, W: np.ndarray, goal: float) -> tuple[int, bool]:
     """How many reach the goal. A start that settles elsewhere is charged until it converges."""
-    field = Field(pack(V, survey(V)).strips, W.T[None], HALS)
+    field = Field([pack(V, survey(V)).strips], [W.T[None]], HALS, 1e-7)
     for iterations in range(1, MAX_ITER + 1):
-        field.finish(0, iterations, 1e-7)
+        field.run(ALONE, iterations)
         if (reached := field.states["loss"][0] <= goal) or field.states["converged"][0]:
             break
     return iterations, reached

@@ -60,16 +60,64 @@ def test_one_loud_muscle_does_not_make_the_walk_rank_one(walk):
 
 @pytest.mark.parametrize("gain", [100, 1e4, 1e6])
 @pytest.mark.parametrize("loud", [0, 7], ids=["of one component", "of several"])
-def test_one_loud_channel_does_not_hide_the_others(gain, loud):
+def test_one_loud_channel_neither_hides_the_others_nor_raises_the_rank(gain, loud):
     V = sparse_product(10, 2000, 4).V
     V[loud] *= gain
 
     outcome = nmf(V)
 
-    # Components that share a very loud channel are parallel to float32, and may need a spare.
-    assert outcome.result.rank in ({4, 5} if loud == 7 and gain > 100 else {4})
+    assert outcome.result.rank == 4
     assert min(channel.vaf for channel in outcome.result.channels) >= 0.75
     assert "dominant_channel" in codes(outcome)
+
+
+@pytest.mark.parametrize("shape", [(12, 1000), (200, 100)], ids=["wide", "tall"])
+@pytest.mark.parametrize("gains", [(1e3, 1e3), (1e3, 1e6)])
+def test_several_loud_channels_are_fitted_with_the_rest(shape, gains):
+    V = sparse_product(*shape, 4, noise=0.02).V
+    V[[5, 7]] *= np.array(gains)[:, None]
+    V[1, 1] = np.nan
+
+    outcome = nmf(V, max_rank=6)
+
+    assert (outcome.result.rank, outcome.result.vaf) == (4, pytest.approx(1, abs=1e-5))
+    errors = np.nansum((V - outcome.arrays["W"] @ outcome.arrays["H"]) ** 2, axis=1)
+    assert (errors < 0.25 * np.nansum(V**2, axis=1)).all()
+
+
+@pytest.mark.parametrize("gain", [1e-2, 1e-6])
+def test_a_faint_muscle_does_not_raise_the_walks_rank(walk, gain):
+    V = np.loadtxt(walk, delimiter=",", skiprows=1)[:, 1:].T
+    V[8] *= gain
+
+    assert nmf(V).result.rank == 5
+
+
+def test_a_faint_channel_of_noise_is_named_and_does_not_raise_the_rank():
+    V = sparse_product(10, 1000, 3, noise=0.05).V
+    V[9] = 1e-3 * np.random.default_rng(1).random(1000) ** 4
+
+    outcome = nmf(V)
+
+    assert (outcome.result.rank, codes(outcome)) == (3, ["faint_channels"])
+    assert "ch9" in outcome.warnings[0].detail
+
+
+def test_a_faint_channel_keeps_a_component_that_the_data_can_show():
+    V = sparse_product(10, 2000, 4).V
+    V[3] *= 1e-3
+
+    outcome = nmf(V)
+
+    assert (outcome.result.rank, codes(outcome)) == (4, [])
+
+
+def test_the_convergence_curve_ends_at_the_reported_fit():
+    outcome = nmf(sparse_product(8, 300, 3, noise=0.1).V, rank=3)
+
+    curve = outcome.arrays["convergence"]
+    assert len(curve) == outcome.result.iterations
+    assert curve[0] > curve[-1] == pytest.approx(1 - outcome.result.vaf, abs=1e-6)
 
 
 @pytest.mark.parametrize("offset", [3, 1000, 1e9, np.arange(1, 11)[:, None] * 1000.0])

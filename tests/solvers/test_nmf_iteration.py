@@ -1,4 +1,4 @@
-"""The compiled iteration, against the same steps in plain array code."""
+"""The compiled iteration, against the same steps in array form."""
 
 import numpy as np
 import pytest
@@ -6,31 +6,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sigfactor.simulate.matrices import dense_product, sparse_product
+from sigfactor.solvers.nmf.arrays import ArrayPasses
 from sigfactor.solvers.nmf.field import Field
-from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, STATE
-from sigfactor.solvers.nmf.loop import pass_over
-from sigfactor.solvers.nmf.matrix import pack, survey
+from sigfactor.solvers.nmf.layout import ALS, HALS, MULT
+from sigfactor.solvers.nmf.loop import PASS_ONLY, empty_products, iterate
+from sigfactor.solvers.nmf.matrix import gram_of, pack, survey
 from sigfactor.solvers.nmf.samples import ladder
 from sigfactor.solvers.strips import STRIP, from_strips
+from tests.support.mock_gpu import MOCK_GPU
 
-SWEEPS = 2
 ALONE = np.array([0])
-
-
-def array_pass(V, W, H, pushed, algorithm, rewind, push):
-    """H, its extrapolation, H V^T, H H^T and the sum of squares filled in."""
-    last, H = H - pushed, H - pushed * rewind
-    filled = np.where(np.isnan(V), W @ H, V)
-    target, gram = W.T @ filled, W.T @ W
-    if algorithm == HALS:
-        for k in [*range(len(H))] * SWEEPS:
-            H[k] = np.maximum(H[k] + (target[k] - gram[k] @ H) / gram[k, k], 0)
-    elif algorithm == MULT:
-        H = H * target / (gram @ H)
-    else:
-        H = np.maximum(np.linalg.solve(gram, target), 0)
-    ahead = np.maximum(H + push * (H - last), 0)
-    return ahead, ahead - H, ahead @ filled.T, ahead @ ahead.T, (filled[np.isnan(V)] ** 2).sum()
+every_algorithm = pytest.mark.parametrize(
+    "algorithm", [HALS, MULT, ALS], ids=["hals", "mult", "als"]
+)
 
 
 def to_strips(A):
@@ -42,53 +30,85 @@ def strips_of(V):
     return pack(V, survey(V)).strips
 
 
+def field_of(V, start, algorithm):
+    return Field([strips_of(V)], [start[None]], algorithm, 0.0)
+
+
 def loss_of(field, V):
-    fitted = field.Wt[0].T @ from_strips(field.H[0], V.shape[1]) * V.max()
+    fitted = field.Wt[0].T @ from_strips(field.activations(0), V.shape[1]) * V.max()
     return ((V - fitted) ** 2).sum() / (V**2).sum()
 
 
-@pytest.mark.parametrize("algorithm", [HALS, MULT, ALS], ids=["hals", "mult", "als"])
+def compiled_pass(field, V, H, pushes):
+    """All three are in strips, and a negative entry of V is missing."""
+    products = empty_products(field.weights, 1)
+    data = V, (V < 0).any(axis=(1, 2)), np.zeros(V.shape[1]), H[None], pushes[None]
+    iterate(*data, field.weights, field.states, ALONE, products, PASS_ONLY)
+    return products[0]
+
+
+def assert_close(found, expected, share):
+    np.testing.assert_allclose(found, expected, atol=share * expected.max())
+
+
+@every_algorithm
 @given(
     channels=st.sampled_from([5, 13, 16, 70, 130]),
     samples=st.sampled_from([130, 192, 1100]),
     rank=st.integers(1, 5),
-    missing=st.sampled_from([0, 0.001, 0.3]),
     rewind=st.booleans(),
 )
-def test_the_fused_pass_equals_its_array_form(algorithm, channels, samples, rank, missing, rewind):
+def test_the_fused_pass_equals_its_array_form(algorithm, channels, samples, rank, rewind):
+    V = np.random.default_rng(rank).random((channels, samples))
+    data, field = strips_of(V), field_of(V, sparse_product(channels, 1, rank).W.T, algorithm)
+    arrays, state = ArrayPasses(MOCK_GPU, [data], 1, rank), field.states[0]
+    H = np.zeros((len(data.V), rank, STRIP), np.float32)
+    pushes = np.zeros((len(H), rank, STRIP // 2), np.uint32)
+    push = 0.5 if algorithm == HALS else 0
+
+    # The last pass reads the extrapolation back, which the kernel stores at half precision.
+    steps = (0, False, 0, 1e-4), (1, False, push, 1e-4), (2, rewind, push, 2e-2 if push else 1e-4)
+    for state["iteration"], state["rewind"], state["push"], error in steps:
+        found = compiled_pass(field, data.V, H, pushes)
+        expected = arrays.do_pass(field.weights, field.states, ALONE)[0]
+
+        assert_close(H, arrays.activations(0)[: len(H)], error)
+        assert_close(found[:, :channels], expected[:, :channels], error)
+        assert_close(found[:, -rank - 1 : -1], np.tril(expected[:, -rank - 1 : -1]), error)
+        field.weights[0, :, 0, 1] += 0.2  # so that the next pass has a step to take
+
+
+@every_algorithm
+@given(
+    channels=st.sampled_from([5, 16, 130]),
+    rank=st.integers(1, 5),
+    missing=st.sampled_from([0.001, 0.3]),
+)
+def test_a_pass_takes_the_current_fit_for_what_is_missing(algorithm, channels, rank, missing):
     rng = np.random.default_rng(rank)
-    V, H = rng.random((channels, samples)), rng.random((rank, samples))
-    V[1:][rng.random(V[1:].shape) < missing] = np.nan
-    V[0, 0] = 1
-    W = sparse_product(channels, 1, rank).W
-    data, Ht = strips_of(V), to_strips(H)
-    weights = np.zeros((4, rank, -(-channels // 16) * 16))
-    weights[:, :, :channels] = W.T
-    pushes = np.zeros((len(Ht), rank, STRIP // 2), np.uint32)
-    state, pushed = np.zeros(1, STATE)[0], np.zeros_like(H)
-    state["algorithm"], state["sweeps"], state["iteration"] = algorithm, SWEEPS, 1
-    state["push"] = 0.5 if algorithm == HALS else 0
-    products = np.empty((rank, weights.shape[2] + rank))
+    V, H = rng.random((channels, 1100)), rng.random((rank, 1100))
+    W, holes = sparse_product(channels, 1, rank).W, rng.random(V.shape) < missing
+    field = field_of(V, W.T, algorithm)
+    field.states["iteration"] = 1
+    holed_H, filled_H = to_strips(H), to_strips(H)
+    pushes = np.zeros((len(holed_H), rank, STRIP // 2), np.uint32)
 
-    # The second pass reads the extrapolation back, which is stored at half precision.
-    for state["rewind"], error in ((False, 1e-4), (rewind, 2e-2 if algorithm == HALS else 1e-4)):
-        filled = pass_over(data.V, data.holes, data.means, weights, Ht, pushes, state, products)
-        plan = algorithm, state["rewind"], state["push"]
-        H, pushed, cross, gram, expected_filled = array_pass(V, W, H, pushed, *plan)
+    holed = compiled_pass(field, to_strips(np.where(holes, -1, V)), holed_H, pushes)
+    filled = compiled_pass(field, to_strips(np.where(holes, W @ H, V)), filled_H, pushes)
 
-        np.testing.assert_allclose(from_strips(Ht, samples), H, atol=error * H.max())
-        np.testing.assert_allclose(products[:, :channels], cross, atol=error * cross.max())
-        np.testing.assert_allclose(products[:, -rank:], np.tril(gram), atol=error * gram.max())
-        assert filled == pytest.approx(expected_filled, rel=error)
+    assert_close(holed_H, filled_H, 1e-4)
+    assert_close(holed[:, :-1], filled[:, :-1], 1e-4)
+    assert holed[0, -1] == pytest.approx(((W @ H)[holes] ** 2).sum(), rel=1e-4)
 
 
-@pytest.mark.parametrize("algorithm", [HALS, MULT, ALS], ids=["hals", "mult", "als"])
+@every_algorithm
 @given(seed=st.integers(0, 100), iterations=st.integers(1, 40))
 def test_the_tracked_loss_is_that_of_the_factors_left(algorithm, seed, iterations):
     V = sparse_product(9, 300, 4, noise=0.1, seed=seed).V
-    field = Field(strips_of(V), np.random.default_rng(seed).random((1, 3, 9)), algorithm)
+    field = field_of(V, np.random.default_rng(seed).random((3, 9)), algorithm)
 
-    field.finish(0, iterations, 0.0)
+    field.run(ALONE, iterations)
+    field.keep_best(ALONE)
 
     assert field.states["iteration"][0] == iterations
     assert field.states["loss"][0] == pytest.approx(loss_of(field, V), abs=1e-6)
@@ -97,10 +117,10 @@ def test_the_tracked_loss_is_that_of_the_factors_left(algorithm, seed, iteration
 @given(seed=st.integers(0, 100))
 def test_the_loss_of_mult_never_rises(seed):
     V = dense_product(8, 200, 3, noise=0.05, seed=seed).V
-    field = Field(strips_of(V), np.random.default_rng(seed).random((1, 3, 8)) + 0.01, MULT)
+    field = field_of(V, np.random.default_rng(seed).random((3, 8)) + 0.01, MULT)
     losses = []
     for iteration in range(1, 50):
-        field.run(ALONE, iteration, 0.0)
+        field.run(ALONE, iteration)
         losses.append(loss_of(field, V))
 
     assert np.diff(losses).max() < 1e-8
@@ -109,13 +129,13 @@ def test_the_loss_of_mult_never_rises(seed):
 @given(seed=st.integers(0, 100))
 def test_als_returns_its_best_iterate(seed):
     V = np.random.default_rng(seed).random((8, 100)) ** 3
-    field = Field(strips_of(V), np.random.default_rng(seed).random((1, 5, 8)), ALS)
+    field = field_of(V, np.random.default_rng(seed).random((5, 8)), ALS)
     losses = []
     for iteration in range(1, 60):
-        field.run(ALONE, iteration, 0.0)
+        field.run(ALONE, iteration)
         losses.append(loss_of(field, V))
 
-    field.finish(0, 59, 0.0)
+    field.keep_best(ALONE)
 
     assert loss_of(field, V) <= min(losses) + 1e-6
 
@@ -127,4 +147,4 @@ def test_a_sample_has_the_second_moments_of_the_whole_matrix():
     assert len(samples) > 1
     assert whole.columns == 20_000
     for sample in samples:
-        np.testing.assert_allclose(sample.gram() * V.max() ** 2, V @ V.T, rtol=1e-5)
+        np.testing.assert_allclose(gram_of(sample.V) * V.max() ** 2, V @ V.T, rtol=1e-5)

@@ -9,7 +9,12 @@ from matplotlib.figure import Figure
 from sigfactor.analyses.nmf.spec import CurvePoint, FitSpec, NmfResult, NmfSpec
 from sigfactor.reports.clock import times_of
 from sigfactor.reports.document import Arrays, Picture
-from sigfactor.reports.factors import channel_fit_figure, factors_figure, first_of
+from sigfactor.reports.factors import (
+    channel_fit_figure,
+    convergence_figure,
+    factors_figure,
+    first_of,
+)
 from sigfactor.reports.sheet import Key, Style, legend, panels, whole_ticks
 from sigfactor.reports.style import BLUE, GREEN, GREY, INK, ORANGE, RED
 from sigfactor.reports.words import sentences
@@ -34,7 +39,20 @@ def pictures(spec: NmfSpec, result: NmfResult, arrays: Arrays) -> list[Picture]:
                 lambda: _rank(spec, result),
             )
         )
-    return [*shown, fit_picture(spec, arrays)]
+    shown.append(fit_picture(spec, arrays))
+    if "convergence" in arrays:
+        shown.append(
+            Picture(
+                "convergence",
+                "Convergence",
+                "The final fit to the whole matrix. That of a long matrix begins close to its "
+                "end, since it starts from the winner on a sample.",
+                lambda: convergence_figure(
+                    100 * arrays["convergence"], "Iterations after the first", "Unexplained (%)"
+                ),
+            )
+        )
+    return shown
 
 
 def factors_picture(

@@ -66,7 +66,7 @@ def release_pages(V: np.ndarray) -> None:
         owner.base.madvise(mmap.MADV_DONTNEED)
 
 
-def _named(names: Sequence[str], chosen: np.ndarray) -> str:
+def named(names: Sequence[str], chosen: np.ndarray) -> str:
     return listing((names[i] for i in np.flatnonzero(chosen).tolist()), most=10)
 
 
@@ -75,14 +75,14 @@ def _refuse_unusable(facts: Survey, names: Sequence[str], shifted: bool) -> None
     if (huge := size > _LARGEST).any():
         raise InputError(
             "infinite_values",
-            f"There are infinite values, or values beyond {_LARGEST:g}, in {_named(names, huge)}. "
+            f"There are infinite values, or values beyond {_LARGEST:g}, in {named(names, huge)}. "
             "Look for a division by zero, and mark a missing sample as NaN or an empty cell.",
         )
     if not shifted and (negative := facts.lowest < -_ROUNDING * size.max()).any():
         raise InputError(
             "negative_values",
             f"NMF needs values of zero or more, but there are negative ones (down to "
-            f"{facts.lowest.min():.3g}) in {_named(names, negative)}. For raw EMG use the analysis "
+            f"{facts.lowest.min():.3g}) in {named(names, negative)}. For raw EMG use the analysis "
             "synergies, which makes the envelopes. Clip a filter's undershoot at zero. For data on "
             "an arbitrary level, set baseline to subtract.",
         )
@@ -102,7 +102,7 @@ def _describe_balance(matrix: Matrix, names: Sequence[str]) -> list[Notice]:
     return [
         Notice(
             "dominant_channel",
-            f"{_named(names, dominant)} holds over {_DOMINANT_CHANNEL:.0%} of the sum of squares, "
+            f"{named(names, dominant)} holds over {_DOMINANT_CHANNEL:.0%} of the sum of squares, "
             "so the overall VAF and R2 say little of the other channels, and the weights favour "
             "it. If its unit or gain differs, scale the channels alike first.",
         )
@@ -114,7 +114,7 @@ def _describe_missing(facts: Survey, names: Sequence[str]) -> list[Notice]:
     if missing := int((samples - facts.observed).sum()):
         detail = (
             f"{missing} values ({missing / (samples * len(names)):.2%}) are missing, in "
-            f"{_named(names, facts.observed < samples)}. They are left out of the fit and its VAF."
+            f"{named(names, facts.observed < samples)}. They are left out of the fit and its VAF."
         )
         if blank := int(facts.blank_samples.sum()):
             detail += f" H is NaN at the {blank} samples that every channel misses."
@@ -123,7 +123,7 @@ def _describe_missing(facts: Survey, names: Sequence[str]) -> list[Notice]:
         notices.append(
             Notice(
                 "empty_channels",
-                f"Nothing but zeros or missing values in {_named(names, empty)}. Such a channel "
+                f"Nothing but zeros or missing values in {named(names, empty)}. Such a channel "
                 "gets zero weights and no VAF.",
             )
         )

@@ -63,6 +63,7 @@ def apply_reference(stream: Stream, spec: NmfSpec, reference: Earlier) -> tuple[
         channel_vaf=fit.channel_vaf,
         converged=True,
         iterations=0,
+        history=np.empty(0),
         curve=[point],
         divergences={},
         picks=RankPicks(vaf=None, elbow=None, linear_fit=None),

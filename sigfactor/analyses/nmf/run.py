@@ -55,6 +55,7 @@ def run(inputs: Inputs, spec: NmfSpec, progress: Progress) -> Outcome:
         "baseline": baseline,
         "channel_vaf": sweep.channel_vaf,
         "channels": np.array(names, np.str_),
+        **({"convergence": sweep.history} if len(sweep.history) else {}),
         **({"clock": clock_of(stream)} if stream.rate_hz else {}),
     }
     tables = {

@@ -142,7 +142,9 @@ class CurvePoint(Model):
     r2: float = Field(
         description="The share of the variance about the grand mean that it explains."
     )
-    lowest_channel_vaf: float = Field(description="The VAF of the worst fitted channel.")
+    lowest_channel_vaf: float = Field(
+        description="The VAF of the worst fitted channel, of those that are not faint."
+    )
     converged: bool = Field(description="False if the fit stopped at `max_iter`.")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from sigfactor.analyses.nmf.prepare import prepare, release_pages
+from sigfactor.analyses.nmf.prepare import named, prepare, release_pages
 from sigfactor.analyses.nmf.rules import choose_rank, pick_ranks, ranks_to_fit
 from sigfactor.analyses.nmf.spec import Baseline, CurvePoint, FitSpec, NmfSpec, RankPicks
 from sigfactor.analyses.outcome import Progress
@@ -13,7 +13,8 @@ from sigfactor.errors import Notice
 from sigfactor.solvers.beta.fit import BETAS, BetaFitter
 from sigfactor.solvers.nmf.fit import Fitter, Settings
 from sigfactor.solvers.nmf.matrix import Matrix
-from sigfactor.solvers.nmf.result import Fit
+from sigfactor.solvers.nmf.result import Figures, Fit
+from sigfactor.threads import one_blas_thread
 
 _KEPT_BYTES = 2**24  # of H over all ranks; beyond that, the chosen rank is fitted again
 
@@ -28,6 +29,7 @@ class Sweep:
     channel_vaf: np.ndarray  # NaN for a channel that is all zero or all missing
     converged: bool
     iterations: int
+    history: np.ndarray  # 1 - VAF after each of the first of them, under the Frobenius loss
     curve: list[CurvePoint]  # one point only, if the spec gives `rank`
     divergences: dict[int, float]  # by rank; empty under the Frobenius loss
     picks: RankPicks
@@ -35,6 +37,7 @@ class Sweep:
     baseline: np.ndarray | None  # what was subtracted from each channel
 
 
+@one_blas_thread()
 def sweep_ranks(
     V: np.ndarray,
     spec: FitSpec,
@@ -56,38 +59,40 @@ def sweep_ranks(
 
     keep_all = 4 * sum(ranks) * max(V.shape) <= _KEPT_BYTES
     fits: dict[int, Fit] = {}
-    curve: list[CurvePoint] = []
-    divergences = {}
+    figures: dict[int, Figures] = {}
     for rank in ranks:
         if not keep_all:
             fits.clear()
         fits[rank] = fitter.fit(rank)
-        curve.append(_curve_point(rank, fits[rank]))
-        if (divergence := fits[rank].divergence) is not None:
-            divergences[rank] = divergence
-        progress(sum(ranks[: len(curve)]) / sum(ranks))
+        figures[rank] = fits[rank].figures
+        progress(sum(figures) / sum(ranks))
 
+    # A channel that one more component would bring to light still counts.
+    faint = {rank: at.faint & figures.get(rank + 1, at).faint for rank, at in figures.items()}
+    curve = [_curve_point(rank, at, faint[rank]) for rank, at in figures.items()]
+    divergences = {r: at.divergence for r, at in figures.items() if at.divergence is not None}
     picks = pick_ranks(curve, spec, list(divergences.values()))
     rank, notices = choose_rank(curve, picks, spec)
     if rank not in fits:
         fits.clear()
         fits[rank] = fitter.fit(rank)
-    fit = fits[rank]
     del fitter, prepared  # make room for H
-    W, H = fit.factors()
+    (W, H), chosen = fits[rank].factors(), figures[rank]
+    notices += _passed_over(chosen.channel_vaf, faint[rank], spec, names)
     return Sweep(
         rank=rank,
         W=W,
         H=H,
-        vaf=fit.vaf,
-        r2=fit.r2,
-        channel_vaf=fit.channel_vaf,
-        converged=fit.converged,
-        iterations=fit.iterations,
+        vaf=chosen.vaf,
+        r2=chosen.r2,
+        channel_vaf=chosen.channel_vaf,
+        converged=chosen.converged,
+        iterations=chosen.iterations,
+        history=chosen.history,
         curve=curve,
         divergences=divergences,
         picks=picks,
-        warnings=[*warnings, *about_zeros, *notices, *_doubts(fit, W, spec)],
+        warnings=[*warnings, *about_zeros, *notices, *_doubts(chosen.converged, W, spec)],
         baseline=subtracted,
     )
 
@@ -111,19 +116,33 @@ def _choose_fitter(
     return fitter, [notice] if fitter.raised else []
 
 
-def _curve_point(rank: int, fit: Fit) -> CurvePoint:
+def _curve_point(rank: int, figures: Figures, faint: np.ndarray) -> CurvePoint:
     return CurvePoint(
         rank=rank,
-        vaf=fit.vaf,
-        r2=fit.r2,
-        lowest_channel_vaf=float(np.fmin.reduce(fit.channel_vaf)),
-        converged=fit.converged,
+        vaf=figures.vaf,
+        r2=figures.r2,
+        lowest_channel_vaf=float(np.fmin.reduce(figures.channel_vaf[~faint])),
+        converged=figures.converged,
     )
 
 
-def _doubts(fit: Fit, W: np.ndarray, spec: FitSpec) -> list[Notice]:
+def _passed_over(
+    channel_vaf: np.ndarray, faint: np.ndarray, spec: FitSpec, names: Sequence[str]
+) -> list[Notice]:
+    floor = spec.channel_vaf_floor
+    if spec.rank or not floor or not (below := faint & (channel_vaf < floor)).any():
+        return []
+    detail = (
+        f"The VAF is below {floor:g} in {named(names, below)}. Such a channel is far weaker than "
+        "the errors of the others, so it does not count towards the rank. If its unit or gain "
+        "differs, scale the channels alike first."
+    )
+    return [Notice("faint_channels", detail)]
+
+
+def _doubts(converged: bool, W: np.ndarray, spec: FitSpec) -> list[Notice]:
     notices, rank = [], W.shape[1]
-    if not fit.converged:
+    if not converged:
         notices.append(
             Notice(
                 "not_converged",

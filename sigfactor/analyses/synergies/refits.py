@@ -1,13 +1,13 @@
 """The many small fits that validation and comparison make."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sigfactor.analyses.nmf.spec import FitSpec
-from sigfactor.analyses.nmf.sweep import sweep_ranks
+from sigfactor.analyses.nmf.sweep import settings_of
 from sigfactor.analyses.synergies.matching import unit_columns
-from sigfactor.solvers.nmf.field import Field
-from sigfactor.solvers.nmf.layout import HALS
-from sigfactor.solvers.nmf.matrix import pack, survey
+from sigfactor.solvers.nmf import batch
 from sigfactor.solvers.nmf.starts import scattered
 from sigfactor.solvers.nnls.fit import fit_activations
 
@@ -22,26 +22,36 @@ def at_rank(spec: FitSpec, rank: int) -> FitSpec:
 
 
 def fit(V: np.ndarray, spec: FitSpec) -> tuple[np.ndarray, float]:
-    """W and its VAF, found as the full fit was. A matrix of zeros has no synergies."""
+    return fit_each([V], spec)[0]
+
+
+def fit_each(matrices: Sequence[np.ndarray], spec: FitSpec) -> list[tuple[np.ndarray, float]]:
+    """Each one's W and VAF, found as the full fit was. A matrix of zeros has no synergies."""
     rank = spec.rank or 1
-    if not V.any():
-        return np.zeros((len(V), rank)), 1.0
-    sweep = sweep_ranks(_wide(V), spec)
-    return sweep.W, sweep.vaf
+    fits = batch.fit_each([_wide(V) for V in matrices if V.any()], settings_of(spec), rank)
+    found = ((fitted.factors()[0], fitted.vaf) for fitted in fits)
+    return [next(found) if V.any() else (np.zeros((len(V), rank)), 1.0) for V in matrices]
 
 
 def fit_near(V: np.ndarray, W: np.ndarray, spec: FitSpec, rng: np.random.Generator) -> np.ndarray:
-    """The weights of V, which resembles the matrix that W was fitted to."""
-    if not V.any():
-        return np.zeros_like(W)
-    V = _wide(V)
-    starts = scattered(min(NEAR_STARTS, spec.starts), W.shape[1], len(W), rng)
-    starts[0] = W.T
-    field = Field(pack(V, survey(V)).strips, starts, HALS)
-    field.run(np.arange(len(starts)), min(_HEAT, spec.max_iter), spec.tol)
-    best = int(field.states["best_loss"].argmin())
-    field.finish(best, spec.max_iter, spec.tol)
-    return unit_columns(field.Wt[best].T)
+    return fit_each_near([V], W, spec, [rng])[0]
+
+
+def fit_each_near(
+    matrices: Sequence[np.ndarray],
+    W: np.ndarray,
+    spec: FitSpec,
+    rngs: Sequence[np.random.Generator],
+) -> list[np.ndarray]:
+    """The weights of matrices that resemble the one that W was fitted to."""
+    count = min(NEAR_STARTS, spec.starts)
+    starts = np.array([scattered(count, W.shape[1], len(W), rng) for rng in rngs])
+    starts[:, 0] = W.T
+    found = np.zeros_like(starts[:, 0])
+    if live := [index for index, V in enumerate(matrices) if V.any()]:
+        wide = [_wide(matrices[index]) for index in live]
+        found[live] = batch.refit_each(wide, list(starts[live]), _HEAT, spec.max_iter, spec.tol)
+    return [unit_columns(Wt.T) for Wt in found]
 
 
 def vaf_with(V: np.ndarray, W: np.ndarray) -> float:

@@ -1,24 +1,23 @@
 """Fits one matrix at any rank, from starts that race."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from sigfactor.solvers.nmf.field import Field
-from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, NOISE, TINY
-from sigfactor.solvers.nmf.matrix import Matrix, Strips
+from sigfactor.solvers.nmf.layout import ALS, HALS, MULT
+from sigfactor.solvers.nmf.loud import tame
+from sigfactor.solvers.nmf.matrix import Matrix
+from sigfactor.solvers.nmf.race import contenders, race
 from sigfactor.solvers.nmf.result import Fit, measure
 from sigfactor.solvers.nmf.samples import ladder
 from sigfactor.solvers.nmf.starts import nndsvd, one_more, scattered
 from sigfactor.solvers.strips import from_strips
 
 _ALGORITHMS = {"hals": HALS, "mult": MULT, "als": ALS}
-_FIRST_ROUND = {HALS: 10, MULT: 30, ALS: 10}  # iterations; `mult` is slow to show its promise
 _FINALISTS = 5
-_CLOSE = 1.05  # times the leader's loss
-_SAME_COSINE = 0.95
-_HEAT_BYTES = 2**25  # of H, for the starts that race at one time
 
 # The starts that depend on the data need only a glimpse of it, which they hold in float64.
 _GLIMPSE_ENTRIES = 2**20
@@ -44,10 +43,10 @@ class Fitter:
 
     def __init__(self, matrix: Matrix, settings: Settings, highest_rank: int) -> None:
         self._matrix, self._settings = matrix, settings
-        self._algorithm = _ALGORITHMS[settings.algorithm]
         self._highest_rank = highest_rank
         rng = np.random.default_rng(settings.seed)
-        self._ladder = ladder(matrix, rng)
+        self._tamed = tame(matrix, highest_rank)
+        self._ladder = ladder(self._tamed.matrix if self._tamed else matrix, rng)
         self._lent: dict[int, np.ndarray] = {}
         if settings.init == "nndsvd":
             course = self._ladder[0]
@@ -56,17 +55,29 @@ class Fitter:
             self._glimpse = course.dense(self._glimpsed)
             self._spectral = nndsvd(self._glimpse, highest_rank, rng)
 
+    @property
+    def build(self) -> tuple[int, int]:
+        """Fitters with the same build and settings can be fitted together."""
+        return self._matrix.strips.rows, len(self._ladder)
+
     def fit(self, rank: int) -> Fit:
-        settings, (course, *larger) = self._settings, self._ladder
-        field, best = self._race(course, self._starts(rank), _FINALISTS if larger else 1)
-        if settings.init == "nndsvd" and rank < self._highest_rank:
-            H = from_strips(field.H[best[0], self._glimpsed], self._glimpse.shape[1])
-            self._lent[rank + 1] = one_more(self._glimpse, field.Wt[best[0]], H)
-        for course in larger:
-            field, best = self._race(course, _contenders(field, best), 1)
-        Wt, state = field.Wt[best[0]].copy(), field.states[best[0]]
-        H = field.H[best[0]] if len(field.H) == 1 else field.H[best[0]].copy()
-        return measure(self._matrix, Wt, H, int(state["iteration"]), bool(state["converged"]))
+        return self.fit_together([self], rank)[0]
+
+    @staticmethod
+    def fit_together(fitters: Sequence["Fitter"], rank: int) -> list[Fit]:
+        """What each would give alone, from races that run side by side."""
+        settings = fitters[0]._settings
+        rules = _ALGORITHMS[settings.algorithm], settings.max_iter, settings.tol
+        first, *larger = zip(*(fitter._ladder for fitter in fitters), strict=True)
+        starts = [fitter._starts(rank) for fitter in fitters]
+        field, placed = race(first, starts, rules, _FINALISTS if larger else 1)
+        for fitter, best in zip(fitters, placed, strict=True):
+            fitter._lend(rank + 1, field, best[0])
+        for courses in larger:
+            field, placed = race(courses, [contenders(field, best) for best in placed], rules, 1)
+        return [
+            fitter._fit_of(field, best[0]) for fitter, best in zip(fitters, placed, strict=True)
+        ]
 
     def _starts(self, rank: int) -> np.ndarray:
         settings = self._settings
@@ -77,48 +88,20 @@ class Fitter:
             starts[0] = self._spectral[:rank]
             if count > 1 and rank in self._lent:
                 starts[1] = self._lent[rank]
-        if self._algorithm == MULT:
+        if settings.algorithm == "mult":
             starts += 0.01 * starts.max(axis=2, keepdims=True)  # it could never leave zero
         return starts
 
-    def _race(self, course: Strips, starts: np.ndarray, places: int) -> tuple[Field, np.ndarray]:
-        """Successive halving: after each round the better half goes on, for twice as long.
+    def _lend(self, rank: int, field: Field, start: int) -> None:
+        if self._settings.init == "nndsvd" and rank <= self._highest_rank:
+            H = from_strips(field.activations(start)[self._glimpsed], self._glimpse.shape[1])
+            self._lent[rank] = one_more(self._glimpse, field.Wt[start], H)
 
-        Returns the starts that take the first `places`, best first. A lone winner has converged.
-        """
-        settings = self._settings
-        at_once = max(_HEAT_BYTES // (course.columns * starts.shape[1] * 4), 2)
-        if len(starts) > at_once:
-            heats = (starts[first : first + at_once] for first in range(0, len(starts), at_once))
-            results = (self._race(course, heat, 1) for heat in heats)
-            winners = np.concatenate([field.Wt[best] for field, best in results])
-            return self._race(course, winners, places)
-
-        field, alive = Field(course, starts, self._algorithm), np.arange(len(starts))
-        until = length = _FIRST_ROUND[self._algorithm]
-        while len(alive) > 1:
-            field.run(alive, min(until, settings.max_iter), settings.tol)
-            alive = alive[field.states["best_loss"][alive].argsort()]
-            if len(alive) <= places:
-                break
-            alive = alive[: len(alive) // 2]
-            length *= 2
-            until += length
-        if len(alive) == 1:
-            field.finish(alive[0], settings.max_iter, settings.tol)
-        elif self._algorithm == ALS:
-            for start in alive:
-                field.finish(int(start), min(until, settings.max_iter), settings.tol)
-        return field, alive
-
-
-def _contenders(field: Field, best: np.ndarray) -> np.ndarray:
-    """The distinct W^T among `best` that might yet win: a sample can misjudge a close race."""
-    losses = field.states["best_loss"][best]
-    Wt = field.Wt[best[losses <= _CLOSE * abs(losses[0]) + NOISE]]
-    if len(Wt) < 2:
-        return np.asarray(Wt)
-    count, rank, rows = Wt.shape
-    units = (Wt / np.maximum(np.linalg.norm(Wt, axis=2, keepdims=True), TINY)).reshape(-1, rows)
-    likeness = (units @ units.T).reshape(count, rank, count, rank).max(axis=3).min(axis=1)
-    return np.asarray(Wt[~np.tril(likeness > _SAME_COSINE, -1).any(axis=1)])
+    def _fit_of(self, field: Field, start: int) -> Fit:
+        state = field.states[start]
+        iterations, converged = int(state["iteration"]), bool(state["converged"])
+        Wt, H = field.Wt[start].copy(), field.activations(start)
+        if self._tamed:
+            Wt, H = self._tamed.restore(Wt, H)
+        history = state["history"][:iterations].copy()
+        return measure(self._matrix, Wt, H, iterations, converged, history=history)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from sigfactor.solvers.lanes import at_least, load, routine, store, total, zeros
-from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, MULT, NOISE, TINY, WINDOW
+from sigfactor.solvers.nmf.layout import ALS, GROUP, HALS, HISTORY, MULT, NOISE, TINY, WINDOW
 
 # The versions of W that a start keeps.
 WORKING, LATEST, FIRST, SPARE = VERSIONS = range(4)
 
-_RIDGE = 1e-6
-_FINE = 1e-3
+RIDGE = 1e-6
+FINE = 1e-3  # a loss, or a share of the energy, for which float32 products are too coarse
 
 
 @routine
@@ -47,7 +47,7 @@ def _invert(A: np.ndarray) -> None:
     """Invert a Gram matrix in place, with a ridge. Its empty rows stay empty."""
     size = len(A)
     for k in range(size):
-        A[k, k] = A[k, k] * (1 + _RIDGE) if A[k, k] > TINY else 1 / TINY
+        A[k, k] = A[k, k] * (1 + RIDGE) if A[k, k] > TINY else 1 / TINY
     for k in range(size):
         pivot, A[k, k] = 1 / A[k, k], 1
         for j in range(size):
@@ -128,7 +128,7 @@ def _extrapolate(W: np.ndarray, latest: np.ndarray, state: Any, rose: bool) -> N
 
 @routine
 def _mirror(products: np.ndarray, gram: np.ndarray) -> None:
-    first = products.shape[1] - len(gram)
+    first = products.shape[1] - len(gram) - 1
     for k in range(len(gram)):
         for j in range(k + 1):
             gram[k, j] = gram[j, k] = products[k, first + j]
@@ -147,20 +147,14 @@ def _fit_terms(W: np.ndarray, products: np.ndarray, gram: np.ndarray) -> float:
 
 @routine
 def finish_iteration(
-    weights: np.ndarray,
-    state: Any,
-    products: np.ndarray,
-    gram: np.ndarray,
-    energy: float,
-    squares: float,
-    tol: float,
+    weights: np.ndarray, state: Any, products: np.ndarray, gram: np.ndarray
 ) -> None:
     """Update W from what the pass left in `products`, and plan the next pass.
 
-    Leaves in `weights[LATEST]` the W that goes with the pass's H. `squares` is what the pass
-    returned, and `gram` is scratch.
+    Leaves in `weights[LATEST]` the W that goes with the pass's H. `gram` is scratch.
     """
     W, latest = weights[WORKING], weights[LATEST]
+    energy, squares = state.energy, products[0, -1]
     _mirror(products, gram)
     _update_weights(W, products, gram, state, weights[SPARE])
     if state.algorithm == ALS:
@@ -168,12 +162,12 @@ def finish_iteration(
 
     if state.by_residual:
         loss = squares / energy
-        unit = min(max(state.quietest, loss / _FINE, NOISE), 1.0)
+        unit = min(max(state.quietest, loss / FINE, NOISE), 1.0)
     else:
         loss, unit = (energy + squares + _fit_terms(W, products, gram)) / energy, 1.0
-        if loss < _FINE and state.quietest < _FINE:
+        if loss < FINE and state.quietest < FINE:
             # Rounding in the loud channels' products would hide all progress in the quiet ones.
-            state.by_residual, loss = True, _FINE
+            state.by_residual, loss = True, FINE
 
     if state.iteration == 0 or loss < state.best_loss:
         state.best_loss, state.best_iteration = loss, state.iteration + 1
@@ -183,8 +177,11 @@ def finish_iteration(
         _copy(W, latest)
 
     state.loss = state.recent[state.iteration % (WINDOW + 1)] = loss
+    if state.iteration < HISTORY:
+        state.history[state.iteration] = loss
     state.iteration += 1
     lowest = highest = loss
     for i in range(WINDOW + 1):
         lowest, highest = min(lowest, state.recent[i]), max(highest, state.recent[i])
-    state.converged = state.iteration > WINDOW and highest - lowest < tol * unit
+    state.converged = state.iteration > WINDOW and highest - lowest < state.tol * unit
+    state.stopped = state.converged or state.iteration >= state.until

@@ -1,16 +1,16 @@
 """A matrix as the solver holds it: scaled to a maximum of 1, wide, and in float32 strips."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from numba import boolean, float32, float64, int64, types, void
 
-from sigfactor.jit import kernel
-from sigfactor.solvers.nmf.layout import TINY
-from sigfactor.solvers.strips import STRIP, aligned_zeros, from_strips
+from sigfactor.devices import Array, Device
+from sigfactor.solvers.nmf.packing import fill_strips, survey_rows
+from sigfactor.solvers.strips import STRIP, aligned_zeros
+from sigfactor.threads import parallel_map, thread_count
 
-_SOURCES = [types.Array(kind, 2, "A", readonly=True, aligned=False) for kind in (float32, float64)]
-_BLOCK_ENTRIES = 2**18  # held in float64 at once
+_BLOCK_ENTRIES = 2**18  # that one thread takes at a time
+_LEAST_STRIPS = 8  # of a block, so that a product over it keeps BLAS busy
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,26 +33,28 @@ class Strips:
     means: np.ndarray  # of each row
     energy: float  # the sum of squares
     quietest: float  # the weakest live channel's energy, over that of the mean one
+    _copies: dict[str, Array] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
         return int(self.V.shape[1])
 
-    def dense(self, part: slice = slice(None)) -> np.ndarray:
+    def pass_work(self, rank: int) -> int:
+        """Roughly the multiply-adds of one pass."""
+        return 2 * self.columns * rank * (self.rows + rank)
+
+    def on(self, device: Device) -> Array:
+        """V on the device, where it stays for every rank."""
+        if device.name not in self._copies:
+            self._copies[device.name] = device.xp.asarray(self.V)
+        return self._copies[device.name]
+
+    def dense(self, part: slice) -> np.ndarray:
         """These strips as a float64 matrix with its padding, and each row's mean in its holes."""
         block = self.V[part]
         if self.holes[part].any():
             block = np.where(block < 0, self.means[:, None], block)
-        return from_strips(block, len(block) * STRIP).astype(np.float64)
-
-    def gram(self) -> np.ndarray:
-        """V V^T."""
-        step = max(_BLOCK_ENTRIES // (self.rows * STRIP), 8)
-        gram = np.zeros((self.rows, self.rows))
-        for first in range(0, len(self.V), step):
-            block = self.dense(slice(first, first + step))
-            gram += block @ block.T
-        return gram
+        return _side_by_side(block)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +72,43 @@ class Matrix:
         return self.column_energy if self.transposed else self.row_energy
 
 
+def blocks(strips: int, rows: int) -> list[slice]:
+    """Runs of the strips, for threads to share."""
+    step = max(_BLOCK_ENTRIES // (rows * STRIP), _LEAST_STRIPS)
+    return [slice(first, first + step) for first in range(0, strips, step)]
+
+
+def columns_of(block: slice) -> slice:
+    return slice(block.start * STRIP, block.stop * STRIP)
+
+
+def gram_of(V: np.ndarray) -> np.ndarray:
+    """V V^T, of strips without holes."""
+
+    def add_up(some: list[slice]) -> np.ndarray:
+        return np.asarray(sum(X @ X.T for X in (_side_by_side(V[block]) for block in some)))
+
+    every = blocks(*V.shape[:2])
+    parts = min(thread_count(), len(every))
+    return np.asarray(sum(parallel_map(add_up, [every[part::parts] for part in range(parts)])))
+
+
+def _side_by_side(V: np.ndarray) -> np.ndarray:
+    return V.swapaxes(0, 1).astype(np.float64, order="C").reshape(V.shape[1], -1)
+
+
 def survey(V: np.ndarray) -> Survey:
     """V is (channels, samples), float32 or float64 in any order, with NaN for a missing entry."""
-    lowest, highest = np.full(len(V), np.inf), np.full(len(V), -np.inf)
-    observed, blank = np.zeros(len(V), np.int64), np.ones(V.shape[1], np.bool_)
-    _survey(V, lowest, highest, observed, blank)
+    blank = np.ones(V.shape[1], np.bool_)
+
+    def look(block: slice) -> np.ndarray:
+        found = np.empty((3, len(V)))
+        survey_rows(V[:, columns_of(block)], found, blank[columns_of(block)])
+        return found
+
+    found = np.array(parallel_map(look, blocks(-(-V.shape[1] // STRIP), len(V))))
+    lowest, highest = found[:, 0].min(axis=0), found[:, 1].max(axis=0)
+    observed = found[:, 2].sum(axis=0).astype(np.int64)
     lowest[observed == 0] = highest[observed == 0] = 0
     return Survey(lowest, highest, observed, blank)
 
@@ -88,11 +122,18 @@ def pack(V: np.ndarray, facts: Survey, baseline: np.ndarray | None = None) -> Ma
     if transposed:
         source, blanks = V.T, (blanks[1], blanks[0])
     rows, columns = source.shape
+    floors = np.broadcast_to(floor if transposed else floor[:, None], source.shape)
 
     strips = aligned_zeros((-(-columns // STRIP), rows, STRIP), np.float32)
-    holes = np.zeros(len(strips), np.bool_)
-    moments, column_energy = np.zeros((3, rows)), np.zeros(columns, np.float32)
-    _pack(source, transposed, floor, scale, *blanks, strips, holes, moments, column_energy)
+    holes, column_energy = np.zeros(len(strips), np.bool_), np.zeros(columns, np.float32)
+
+    def lay_out(block: slice) -> np.ndarray:
+        own, moments = columns_of(block), np.zeros((3, rows))
+        given = source[:, own], floors[:, own], scale, blanks[0], blanks[1][own]
+        fill_strips(*given, strips[block], holes[block], moments, column_energy[own])
+        return moments
+
+    moments = np.sum(parallel_map(lay_out, blocks(len(strips), rows)), axis=0)
     counts, sums, row_energy = moments
     energy = float(row_energy.sum())
     channel_energy = column_energy if transposed else row_energy
@@ -107,74 +148,3 @@ def pack(V: np.ndarray, facts: Survey, baseline: np.ndarray | None = None) -> Ma
         variation=energy - float(sums.sum() ** 2 / counts.sum()),
         blank_samples=facts.blank_samples,
     )
-
-
-@kernel(
-    *(void(source, float64[::1], float64[::1], int64[::1], boolean[::1]) for source in _SOURCES),
-    fastmath=False,
-)
-def _survey(
-    V: np.ndarray, lowest: np.ndarray, highest: np.ndarray, observed: np.ndarray, blank: np.ndarray
-) -> None:
-    # Going strip by strip suits both memory orders.
-    for first in range(0, V.shape[1], STRIP):
-        for i in range(len(V)):
-            low, high, count = lowest[i], highest[i], 0
-            for t in range(first, min(first + STRIP, V.shape[1])):
-                value = V[i, t]
-                if not np.isnan(value):
-                    low, high, count = min(low, value), max(high, value), count + 1
-                    blank[t] = False
-            lowest[i], highest[i] = low, high
-            observed[i] += count
-
-
-@kernel(
-    *(
-        void(
-            source,
-            boolean,
-            float64[::1],
-            float64,
-            boolean[::1],
-            boolean[::1],
-            float32[:, :, ::1],
-            boolean[::1],
-            float64[:, ::1],
-            float32[::1],
-        )
-        for source in _SOURCES
-    ),
-    fastmath=False,
-)
-def _pack(
-    source: np.ndarray,
-    transposed: bool,
-    floor: np.ndarray,
-    scale: float,
-    blank_rows: np.ndarray,
-    blank_columns: np.ndarray,
-    V: np.ndarray,
-    holes: np.ndarray,
-    moments: np.ndarray,
-    column_energy: np.ndarray,
-) -> None:
-    """Fill V and `holes`, and sum each row's count, values and squares in `moments`."""
-    root = 1 / np.sqrt(scale)  # 1 / scale itself can overflow
-    for s in range(len(V)):
-        first = s * STRIP
-        for i in range(len(source)):
-            count, values, squares = 0, 0.0, 0.0
-            for t in range(first, min(first + STRIP, source.shape[1])):
-                value = (source[i, t] - floor[t if transposed else i]) * root * root
-                if value > TINY:
-                    V[s, i, t - first] = value
-                    column_energy[t] += value * value
-                    count, values, squares = count + 1, values + value, squares + value * value
-                elif not np.isnan(value):
-                    count += 1
-                elif not (blank_rows[i] or blank_columns[t]):  # those stay zero, and so inert
-                    V[s, i, t - first], holes[s] = -1, True
-            moments[0, i] += count
-            moments[1, i] += values
-            moments[2, i] += squares

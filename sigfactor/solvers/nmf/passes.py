@@ -26,7 +26,8 @@ from sigfactor.solvers.lanes import (
 from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, TINY
 from sigfactor.solvers.strips import STRIP
 
-_FIRST_SWEEPS = 3  # more than usual, to mend the clipped least-squares H that a fit begins with
+FIRST_SWEEPS = 3  # more than usual, to mend the clipped least-squares H that a fit begins with
+MULT_FLOOR = 1e-2  # of W^T V, under the H that `mult` begins with: it could never leave zero
 _FIRST_FILLS = 12  # bring its holes in line with W, before they can pull W astray
 
 _HALF_STRIP = STRIP // 2
@@ -99,12 +100,12 @@ def _solve(
     """Improve the strip h of H, given P = W^T V."""
     rank = h.shape[1]
     if fresh or algorithm == ALS:
-        floor = 1e-2 if algorithm == MULT else 0.0  # it could never leave zero
+        floor = MULT_FLOOR if algorithm == MULT else 0.0
         for k in range(rank):
             row = _add_rows(zeros(h, STRIP), inverse, k, P)
             store(h, (0, k, 0), at_least(row, load(P, (0, k, 0), STRIP) * floor))
     if algorithm == HALS:
-        for _ in range(sweeps + _FIRST_SWEEPS * fresh):
+        for _ in range(sweeps + FIRST_SWEEPS * fresh):
             for k in range(rank):
                 if gram[k, k] > TINY:  # an empty column of W keeps its H, so that it can return
                     excess = _add_rows(load(P, (0, k, 0), STRIP) * -1, gram, k, h)
@@ -136,7 +137,7 @@ def _add_products(X: np.ndarray, s: int, h: np.ndarray, sums: np.ndarray) -> Non
 @routine
 def _flush(sums: np.ndarray, products: np.ndarray) -> None:
     rank = len(sums)
-    channels, padded = sums.shape[1] - rank, products.shape[1] - rank
+    channels, padded = sums.shape[1] - rank, products.shape[1] - rank - 1
     for k in range(rank):
         for i in range(channels + k + 1):
             column = i if i < channels else padded + i - channels
@@ -154,12 +155,12 @@ def update_activations(
     scratch: tuple[np.ndarray, ...],
     state: Any,
     products: np.ndarray,
-) -> float:
+) -> None:
     """Update H and extrapolate it; `pushes` remembers by how much, at half precision.
 
     `forms` holds W, W^T, W^T W and its inverse; W has one more column, a first guess at each
-    channel's holes. Puts H V^T in the left of `products` and the lower half of H H^T in its right.
-    Returns the sum of squares of what was filled in or, if the state asks, of the residual.
+    channel's holes. `products` gets H V^T, then the lower half of H H^T, and at [0, -1] the sum of
+    squares of what was filled in or, if the state asks, of the residual.
     """
     W, Wt, gram, inverse = forms
     h, P, filled, sums = scratch
@@ -198,7 +199,7 @@ def update_activations(
         _add_products(X, x, h, sums)
         if (s + 1) % _FLOAT32_STRIPS == 0 or s + 1 == len(V):
             _flush(sums, products)
-    return added
+    products[0, -1] = added
 
 
 @kernel(

@@ -1,0 +1,77 @@
+"""Spreads the compiled iteration over the cores: by starts, or by runs of the strips."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from sigfactor.solvers.nmf.loop import PASS_ONLY, TO_THE_END, alternate, empty_products, iterate
+from sigfactor.solvers.nmf.matrix import Strips
+from sigfactor.solvers.strips import STRIP, aligned_zeros
+from sigfactor.threads import parallel_map, thread_count
+
+_THREAD_WORK = 4_000_000  # multiply-adds that repay handing work to another thread
+_LONG_RUN = 128  # strips, beside whose pass the update of W on one thread counts for little
+
+
+class CorePasses:
+    """Holds every start's H in memory."""
+
+    def __init__(self, courses: Sequence[Strips], count: int, rank: int) -> None:
+        self._courses = courses
+        strips = max(len(course.V) for course in courses)
+        self._H = aligned_zeros((count, strips, rank, STRIP), np.float32)
+        self._pushes = aligned_zeros((count, strips, rank, STRIP // 2), np.uint32)
+        self._work = max(course.pass_work(rank) for course in courses)
+
+    def activations(self, start: int) -> np.ndarray:
+        """A view would keep every other start's H alive."""
+        return np.array(self._H[start], copy=len(self._H) > 1)
+
+    def advance(self, weights: np.ndarray, states: np.ndarray, chosen: np.ndarray) -> None:
+        threads = thread_count()
+        runs = min(threads, self._work // _THREAD_WORK)
+        if runs > 1 and (len(chosen) == 1 or self._H.shape[1] >= _LONG_RUN * runs):
+            for start in chosen:
+                own = weights[start, None], states[start, None]
+                shared = partial(self._shared_pass, start, *own, runs)
+                alternate(shared, *own, np.zeros(1, np.int64))
+            return
+
+        def run(some: np.ndarray) -> None:
+            data = self._courses[states["course"][some[0]]]
+            arrays = data.V, data.holes, data.means, self._H, self._pushes
+            iterate(*arrays, weights, states, some, empty_products(weights, len(some)), TO_THE_END)
+
+        # Starts stop at different times, so they are handed out in the smallest lots that repay it.
+        iterations = int(states["until"][chosen[0]] - states["iteration"][chosen[0]])
+        lot = 1 + _THREAD_WORK // (self._work * iterations) if threads > 1 else len(chosen)
+        lots = [
+            own[first : first + lot]
+            for own in by_course(states, chosen)
+            for first in range(0, len(own), lot)
+        ]
+        parallel_map(run, lots)
+
+    def _shared_pass(
+        self, start: int, weights: np.ndarray, states: np.ndarray, runs: int, alone: np.ndarray
+    ) -> np.ndarray:
+        data = self._courses[states["course"][0]]
+        step = -(-len(data.V) // runs)
+
+        def over_run(first: int) -> np.ndarray:
+            own, products = slice(first, first + step), empty_products(weights, 1)
+            H, pushes = self._H[None, start, own], self._pushes[None, start, own]
+            arrays = data.V[own], data.holes[own], data.means, H, pushes
+            iterate(*arrays, weights, states, alone, products, PASS_ONLY)
+            return products
+
+        return np.asarray(sum(parallel_map(over_run, range(0, len(data.V), step))))
+
+
+def by_course(states: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:
+    """Cut `chosen` wherever the next start is fitted to another matrix."""
+    courses = states["course"][chosen]
+    if courses[0] == courses[-1]:
+        return [chosen]
+    return np.split(chosen, np.flatnonzero(np.diff(courses)) + 1)
