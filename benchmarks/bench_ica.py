@@ -1,7 +1,6 @@
 """The ICA solver against scikit-learn and Picard, from the same white data and starts to the same
-gradient, and the whole analysis on a long recording."""
+gradient, its pass, and the whole analysis of mixtures that are easy for FastICA."""
 
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -10,17 +9,18 @@ from scipy import signal
 from sklearn.decomposition import FastICA
 
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from benchmarks.roofline import of_sgemm
 from sigfactor.dsp.imaging.response import drift_terms, residual
 from sigfactor.dsp.imaging.volumes import brain_mask, voxel_statistics
 from sigfactor.readers.read import read_recording
 from sigfactor.runner import analyze
-from sigfactor.simulate.mixtures import blinking_eeg, ideal_mixture
+from sigfactor.simulate.mixtures import ideal_mixture
 from sigfactor.solvers.ica.fit import Method, fit_once, random_start
 from sigfactor.solvers.ica.objectives import orthogonal
-from sigfactor.solvers.ica.passes import Plain, Tiles
+from sigfactor.solvers.ica.passes import Moments, White
 from sigfactor.solvers.ica.quality import amari_distance
+from sigfactor.solvers.ica.tiles import Tiles
 from sigfactor.solvers.ica.whitening import covariance, principal_axes
-from sigfactor.threads import core_count, limit_threads
 
 TOL = 1e-6
 SEEDS = range(3)
@@ -29,7 +29,7 @@ MOST_STEPS = 1000
 
 def white(X, components=None):
     X = X - X.mean(axis=1, keepdims=True, dtype=np.float64)
-    whitener = principal_axes(covariance(X, np.float64), 1e-10).first(components).whitener
+    whitener = principal_axes(covariance(X), 1e-10).first(components).whitener
     return whitener @ X, whitener
 
 
@@ -46,11 +46,14 @@ def real_recordings():
 def gradient(W, Z):
     """Every solver is judged in double precision."""
     W = W.astype(np.float64)
-    return orthogonal(W, Plain(Z).moments(W, "tanh")).norm
+    Y = W @ Z
+    g = np.tanh(Y)
+    G = g @ Y.T / Y.shape[1]
+    return orthogonal(W, Moments(G, G.diagonal().copy(), 1 - (g * g).mean(axis=1))).norm
 
 
 def ours(Z, seed, algorithm="lbfgs"):
-    return fit_once(Tiles.of(Z), Method(algorithm, "tanh", TOL, 2000), seed).W
+    return fit_once(White.of(Tiles.of(Z)), Method(algorithm, "tanh", TOL, 2000), seed).W
 
 
 def scikit_learn(Z, W, steps):
@@ -101,21 +104,30 @@ def algorithms(name, Z):
     return Row(f"{name}, the other algorithms", figure=", ".join(times))
 
 
-def long_recording():
-    recording, truth = blinking_eeg(128, 600, 250)
-    limit_threads(core_count())
-    tracemalloc.start()
-    run = analyze({"analysis": "ica", "remove": [0]}, recording)
-    peak = tracemalloc.get_traced_memory()[1] / recording.stream().data.nbytes
-    tracemalloc.stop()
-    limit_threads(1)
-    distance = amari_distance(run.outcome.arrays["unmixing"], truth.mixing)
-    return Row(
-        "Whole analysis of simulated EEG, 128 channels, 10 minutes at 250 Hz, all cores",
-        ours=duration(run.compute_s),
-        figure=f"{run.outcome.result.iterations} iterations; Amari distance {distance:.2g}; "
-        f"memory {peak:.1f}x the input, beside it",
-    )
+def hot_pass(components, samples=150_000):
+    rng = np.random.default_rng(0)
+    data = White.of(Tiles.of(rng.standard_normal((components, samples), np.float32)))
+    W = random_start(components, 0)
+    _, seconds = best_of(5, lambda: data.moments(W, "tanh"))
+    what = f"The ICA pass with tanh, {components} x {samples:,}"
+    return of_sgemm(what, 4 * components**2 * samples, "4 k^2 n", seconds)
+
+
+def whole_job(channels, samples):
+    """From an array to its sources. The peer keeps its looser stopping rule."""
+    mixture = ideal_mixture(channels, samples)
+    X = mixture.X.astype(np.float32)
+
+    def peer():
+        model = FastICA(whiten_solver="eigh", random_state=0)
+        model.fit_transform(X.T)
+        return model.components_
+
+    own, own_s = best_of(3, lambda: analyze({"analysis": "ica"}, X).outcome.arrays["unmixing"])
+    theirs, peer_s = best_of(3, peer)
+    distances = (f"{amari_distance(W, mixture.mixing):.2g}" for W in (own, theirs))
+    what = f"The whole analysis of ideal sources, {channels} x {samples:,}, against scikit-learn"
+    return speedup(what, own_s, peer_s, 2, f"Amari distance {' against '.join(distances)}")
 
 
 def rows():
@@ -127,11 +139,12 @@ def rows():
                 yield algorithms(name, Z)
         else:
             yield skipped("EEG, FEEDS and foetal ECG")
-        for channels, samples, target in (20, 50_000, 2), (4, 2000, None), (64, 50_000, None):
+        for channels, samples, target in (20, 50_000, 2), (4, 2000, None), (64, 50_000, 2):
             mixture = ideal_mixture(channels, samples)
             Z, whitener = white(mixture.X)
             mixing = whitener @ mixture.mixing
             yield against_peers(
                 "Ideal sources", Z, target, lambda W, A=mixing: amari_distance(W, A)
             )
-    yield long_recording()
+    yield from (whole_job(*shape) for shape in ((32, 75_000), (64, 150_000)))
+    yield from map(hot_pass, (20, 64, 128))

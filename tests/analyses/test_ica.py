@@ -1,5 +1,6 @@
 import io
 import json
+import tracemalloc
 from dataclasses import replace
 
 import edfio
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy import signal
 
+from sigfactor import threads
 from sigfactor.errors import InputError
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Channel, Event, Recording, Stream
@@ -20,6 +22,7 @@ from sigfactor.solvers.ica.quality import amari_distance
 
 ALGORITHMS = ["lbfgs", "newton3", "fastica", "infomax"]
 MIXTURE = ideal_mixture(6, 6000)
+LONG = ideal_mixture(10, 33_000).X  # enough to start on a sample
 EEG, EEG_TRUTH = blinking_eeg(8, 60, 125)
 
 
@@ -91,6 +94,44 @@ def test_one_seed_gives_the_same_bits_twice(algorithm):
     first, second = (ica(EEG, algorithm=algorithm, seed=3).outcome for _ in range(2))
     assert first.result == second.result
     np.testing.assert_array_equal(first.arrays["sources"], second.arrays["sources"])
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_gpu_reaches_the_objective_that_the_cpu_does(algorithm, on_gpu):
+    X = LONG[:4] if algorithm == "lbfgs" else MIXTURE.X
+    runs = ica(X, algorithm=algorithm, restarts=1), on_gpu(ica, X, algorithm=algorithm, restarts=1)
+
+    cpu, gpu = (np.log(np.cosh(run.outcome.arrays["sources"])).mean(axis=1) for run in runs)
+
+    assert [run.outcome.result.device for run in runs] == ["cpu", "Mock GPU"]
+    assert runs[1].outcome.result.converged
+    np.testing.assert_allclose(gpu, cpu, rtol=1e-5)
+
+
+def test_neither_threads_nor_interleaved_channels_change_the_sources(monkeypatch):
+    alone = ica(LONG, remove=[0]).outcome.arrays
+    monkeypatch.setattr(threads, "_limit", 3)
+    shared = ica(np.asfortranarray(LONG), remove=[0]).outcome.arrays
+    for name in ("sources", "cleaned", "before_trace"):
+        np.testing.assert_allclose(shared[name], alone[name], atol=1e-3)
+
+
+def test_memory_beside_the_recording_is_little_more_than_the_sources():
+    X = np.random.default_rng(0).laplace(size=(32, 40_000)).astype(np.float32)
+    ica(MIXTURE.X)  # so that no import is counted
+    tracemalloc.start()
+    ica(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.6 * X.nbytes
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(30_000, 1), (0, 1e-35), (0, 1e35)])
+def test_single_precision_sources_suffer_from_no_offset_or_unit(offset, unit):
+    X = (MIXTURE.X * unit + offset).astype(np.float32)
+    arrays = ica(X).outcome.arrays
+    expected = arrays["unmixing"] @ (X - arrays["mean"][:, None])
+    np.testing.assert_allclose(arrays["sources"], expected, atol=1e-4)
 
 
 @given(seed=st.integers(0, 10_000))

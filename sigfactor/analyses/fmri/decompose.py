@@ -11,7 +11,8 @@ from sigfactor.analyses.ica.spec import Contrast
 from sigfactor.analyses.outcome import Progress
 from sigfactor.dsp.imaging.response import residual, unit
 from sigfactor.errors import InputError, Notice
-from sigfactor.solvers.ica.whitening import Axes, covariance, principal_axes, whiten
+from sigfactor.solvers.ica.tiles import Tiles
+from sigfactor.solvers.ica.whitening import Axes, covariance, principal_axes, product
 
 _RANK_FLOOR = 1e-6  # the covariance is summed in single precision
 _FEWEST_VOXELS_EACH = 5
@@ -23,16 +24,13 @@ _MOST_STACKED = 600
 @dataclass(frozen=True, slots=True)
 class Components:
     separation: Separation
+    maps: np.ndarray  # (components, voxels)
     rank: int
     contrast: Contrast
     raw_courses: list[np.ndarray]  # each run's (components, volumes), before anything is removed
     courses: list[np.ndarray]  # and after, with unit length
     variances: np.ndarray  # shares of the cleaned data's, averaged over the runs
     warnings: list[Notice]
-
-    @property
-    def maps(self) -> np.ndarray:
-        return self.separation.sources
 
 
 def decompose(runs: list[Run], spec: FmriSpec, progress: Progress) -> Components:
@@ -42,7 +40,7 @@ def decompose(runs: list[Run], spec: FmriSpec, progress: Progress) -> Components
         X, axes = runs[0].X, own_axes[0]
     else:
         X = _stacked(runs, own_axes, depth)
-        axes = principal_axes(covariance(X, np.float32), _RANK_FLOOR)
+        axes = principal_axes(covariance(X), _RANK_FLOOR)
     rank = min(len(axes), X.shape[1] // _FEWEST_VOXELS_EACH)
     why = "The rank is the volumes less the terms removed, or a fifth of the voxels."
     count, warnings = cut_to_rank(spec.components, rank, why)
@@ -55,27 +53,28 @@ def decompose(runs: list[Run], spec: FmriSpec, progress: Progress) -> Components
 
     contrast = spec.contrast or _contrast(spec, own_axes, count, X.shape[1])
     axes = axes.first(count)
-    white = whiten(X, axes.whitener, np.float32)
+    white = Tiles.of(product(axes.whitener, X))
     separation = separate(white, axes, spec, contrast, progress)
     warnings += convergence_notices(separation.fit.converged, separation.fit.gradient_norm)
 
-    maps = separation.sources
-    overlap = np.linalg.inv(covariance(maps, np.float32) * maps.shape[1])
+    maps = np.array([separation.sources.row(k) for k in range(count)])
+    overlap = np.linalg.inv(covariance(maps) * maps.shape[1])
     raw = [overlap @ (maps @ run.X.T) for run in runs]
     cleaned = [residual(courses, run.nuisance) for courses, run in zip(raw, runs, strict=True)]
     shares = [(c**2).sum(1) / own.variances.sum() for c, own in zip(cleaned, own_axes, strict=True)]
     courses = [unit(course) for course in cleaned]
-    return Components(separation, rank, contrast, raw, courses, np.mean(shares, axis=0), warnings)
+    variances = np.mean(shares, axis=0)
+    return Components(separation, maps, rank, contrast, raw, courses, variances, warnings)
 
 
 def run_maps(run: Run, courses: np.ndarray) -> np.ndarray:
     """The second step of dual regression."""
-    return np.asarray(np.linalg.pinv(courses.T, rcond=1e-6).astype(np.float32) @ run.X)
+    return product(np.linalg.pinv(courses.T, rcond=1e-6), run.X)
 
 
 def _cleaned_axes(run: Run) -> Axes:
     """The axes lie outside the nuisance terms, so cleaning never has to touch the voxels."""
-    C = covariance(run.X, np.float32)
+    C = covariance(run.X)
     cleaned = residual(residual(C, run.nuisance).T, run.nuisance)
     rounding = np.finfo(np.float32).eps * np.maximum(C.diagonal(), 1e-4)  # voxels came with SD 1
     axes = principal_axes(cleaned, _RANK_FLOOR, rounding)
@@ -98,9 +97,9 @@ def _stacked(runs: list[Run], own_axes: list[Axes], depth: int) -> np.ndarray:
     for run, axes in zip(runs, own_axes, strict=True):
         if sum(map(len, parts)) > most:
             stack = np.vstack(parts)
-            strongest = principal_axes(covariance(stack, np.float32), _RANK_FLOOR).first(most // 2)
-            parts = [strongest.directions.T.astype(np.float32) @ stack]
-        parts.append(axes.first(depth).whitener.astype(np.float32) @ run.X)
+            strongest = principal_axes(covariance(stack), _RANK_FLOOR).first(most // 2)
+            parts = [product(strongest.directions.T, stack)]
+        parts.append(product(axes.first(depth).whitener, run.X))
     return np.vstack(parts)
 
 

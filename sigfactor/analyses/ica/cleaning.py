@@ -10,7 +10,8 @@ from sigfactor.errors import InputError, listing
 from sigfactor.recording import Stream
 from sigfactor.threads import parallel_map
 
-_CHUNK_VALUES = 2**18
+_CHUNK_VALUES = 2**16
+_GAINS = 1e-30, 1e30
 
 
 def channel_means(selection: Selection, wild: np.ndarray) -> np.ndarray:
@@ -18,6 +19,9 @@ def channel_means(selection: Selection, wild: np.ndarray) -> np.ndarray:
 
     def add_up(span: slice) -> tuple[np.ndarray, np.ndarray]:
         chunk = selection.stream.data[selection.rows, span]
+        sums = chunk.sum(axis=1, dtype=np.float64)
+        if not (np.isnan(sums).any() or wild[span].any()):
+            return sums, np.full(len(sums), chunk.shape[1])
         known = ~(np.isnan(chunk) | wild[span])
         return chunk.sum(axis=1, where=known, dtype=np.float64), known.sum(axis=1)
 
@@ -27,13 +31,20 @@ def channel_means(selection: Selection, wild: np.ndarray) -> np.ndarray:
 
 def sources_of(selection: Selection, unmixing: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """unmixing @ (X - mean), and NaN where a separated channel is missing."""
-    sources = np.empty((len(unmixing), selection.stream.samples), selection.stream.data.dtype)
-    unused = ~unmixing.any(axis=0)
+    data = selection.stream.data
+    sources = np.empty((len(unmixing), data.shape[1]), data.dtype)
+    # In steps that lose nothing to single precision, whatever a channel's offset and unit.
+    offset, used = mean.astype(data.dtype), unmixing.any(axis=0)
+    gains = abs(unmixing).max(axis=0).clip(*_GAINS).astype(data.dtype)
+    weights = (unmixing / gains).astype(data.dtype)
+    rest = (unmixing @ (mean - offset)).astype(data.dtype)
 
     def fill(span: slice) -> None:
-        chunk = selection.stream.data[selection.rows, span] - mean[:, None]
-        chunk[unused] = 0
-        sources[:, span] = unmixing @ chunk
+        chunk = data[selection.rows, span]
+        chunk -= offset[:, None]
+        chunk *= gains[:, None]
+        chunk[~used] = 0
+        np.subtract(weights @ chunk, rest[:, None], out=sources[:, span])
 
     parallel_map(fill, _spans(selection))
     return sources

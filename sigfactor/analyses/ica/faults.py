@@ -6,7 +6,7 @@ from sigfactor.analyses.ica.channels import Selection
 from sigfactor.dsp.quantiles import quantiles
 from sigfactor.dsp.runs import mask_of, runs_of
 
-_SAMPLED = 16_384
+_SAMPLED = 8192
 _WILD_RANGES = 50
 _STUCK_RANGES = 0.5
 _STUCK_STEPS = 8
@@ -25,18 +25,25 @@ def code_channels(selection: Selection) -> set[int]:
     return set(held.tolist()) if moving > len(held) else set()
 
 
-def wild_samples(x: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Samples far outside the range of the `known` ones, or stuck at one value outside it.
+def wild_samples(x: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    """Samples far outside the range of those not `ignored`, or stuck at one value outside it.
 
     Left in, they would hold all the variance, hide the rank and pass for the strongest source.
     """
-    stuck = _stuck(x)
+    stuck, known = _stuck(x), ~ignored
     if 2 * np.count_nonzero(known & stuck) >= np.count_nonzero(known):
         stuck[:] = False  # the channel is made of levels
-    usual = x[known & ~stuck]
-    low, high = quantiles(usual[:: max(1, len(usual) // _SAMPLED)], 0.002, 0.998)
-    beyond, width = np.maximum(low - x, x - high), high - low or np.inf
-    return np.asarray((beyond > _WILD_RANGES * width) | (stuck & (beyond > _STUCK_RANGES * width)))
+    usual = known & ~stuck
+    values = x if usual.all() else x[usual]
+    low, high = quantiles(values[:: max(1, len(values) // _SAMPLED)], 0.002, 0.998).tolist()
+
+    def beyond(ranges: float) -> np.ndarray:
+        margin = ranges * (high - low or np.inf)
+        with np.errstate(over="ignore"):  # a limit may lie outside single precision
+            return (x < low - margin) | (x > high + margin)
+
+    wild = beyond(_WILD_RANGES)
+    return wild | (stuck & beyond(_STUCK_RANGES)) if stuck.any() else wild
 
 
 def _stuck(x: np.ndarray) -> np.ndarray:

@@ -11,9 +11,11 @@ from sigfactor.analyses.ica.spec import MOST_COMPONENTS, IcaResult, IcaSpec, Sep
 from sigfactor.analyses.ica.training import Training
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import InputError, Notice
-from sigfactor.solvers.ica.whitening import Axes, covariance, principal_axes, whiten
+from sigfactor.solvers.ica.tiles import Tiles
+from sigfactor.solvers.ica.whitening import Axes, covariance, principal_axes
 
 _RANK_FLOOR = 1e-8  # of the strongest axis: above what single precision or five digits leave
+_SINGLE_FLOOR = 1e-6  # above it, single precision whitens to within 1e-4
 _SAMPLES_PER_COMPONENT = 20
 _FEWEST_AVERAGED = 8  # fewer channels may have equal weights by chance
 
@@ -24,7 +26,7 @@ class Unmixing:
 
     unmixing: np.ndarray  # (components, channels)
     mixing: np.ndarray  # (channels, components)
-    training_sources: np.ndarray
+    training_sources: Tiles  # they overwrite the training data
     facts: dict[str, Any]  # the fields of a SeparationResult
     stability: list[float | None]
     warnings: list[Notice]
@@ -41,12 +43,13 @@ def fit_unmixing(
     training: Training, units: list[str], spec: IcaSpec, progress: Progress
 ) -> Unmixing:
     # The rank is that of the standardised channels, or one loud channel would hide the rest.
-    axes = principal_axes(covariance(training.X, np.float64), _RANK_FLOOR, training.rounding)
+    axes = principal_axes(covariance(training.X), _RANK_FLOOR, training.rounding)
     if _ends_in_an_average(axes, training.spread):
         axes = axes.first(len(axes) - 1)
     count, warnings = _count(len(axes), training, spec)
     rank, axes = len(axes), axes.first(count)
-    white = whiten(training.X, axes.whitener, np.float64)
+    mild = axes.variances[-1] > _SINGLE_FLOOR * axes.variances[0]
+    white = training.X.overwritten(axes.whitener.astype(np.float32 if mild else np.float64, "C"))
     weights = training.spread * channel_weights(training.spread, units)
     found = separate(white, axes, spec, spec.contrast, progress, weights)
     return Unmixing(
@@ -65,7 +68,7 @@ def earlier_unmixing(
     return Unmixing(
         unmixing,
         mixing,
-        (unmixing * training.spread).astype(np.float32) @ training.X,
+        training.X.overwritten((unmixing * training.spread).astype(np.float32)),
         result.model_dump(include=set(SeparationResult.model_fields)),
         [source.stability for source in result.sources],
         [],
@@ -106,7 +109,7 @@ def _count(rank: int, training: Training, spec: IcaSpec) -> tuple[int, list[Noti
     if rank < live and spec.components is None:
         warnings.append(Notice("low_rank", f"{live} channels have rank {rank}. {why}"))
 
-    samples = training.samples
+    samples = training.X.samples
     if samples < _SAMPLES_PER_COMPONENT * count:
         raise InputError(
             "too_few_samples",

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-_MOST_SAMPLES = 16_384
+_MOST_SAMPLES = 4096
 
 
 def rounding_error(x: np.ndarray) -> float:
@@ -12,21 +12,22 @@ def rounding_error(x: np.ndarray) -> float:
 
     Numbers saved to so many digits have a coarser grid in each decade, so each is read apart.
     """
-    x = np.sort(x[:: max(1, len(x) // _MOST_SAMPLES)])
+    x = np.sort(x[:: max(1, len(x) // _MOST_SAMPLES)]).astype(np.float64)
     gaps, sizes = np.diff(x), np.minimum(abs(x[1:]), abs(x[:-1]))
     top = 10.0 ** np.floor(np.log10(max(sizes.max(initial=0), 1e-300)))
     step, variance = _grid_step(gaps), 0.0
     for low, high in pairwise((0, top / 10, top, np.inf)):
         within = (low <= sizes) & (sizes < high)
         step = _grid_step(gaps[within]) or step
-        variance += within.sum() / len(x) * step**2 / 12
+        variance += np.count_nonzero(within) / len(x) * step**2 / 12
     return float(variance**0.5)
 
 
 def _grid_step(gaps: np.ndarray) -> float:
     """0 if the gaps show no grid. A signal of a few levels has gaps but no rounding error."""
     gaps = gaps[gaps > 0]
-    multiples = gaps / gaps.min(initial=np.inf)
-    multiples = multiples[multiples < 10]
-    on_grid = abs(multiples - multiples.round()) < 0.1
-    return float(gaps.min()) if len(multiples) >= 10 and on_grid.mean() > 0.9 else 0.0
+    step = float(gaps.min(initial=np.inf))
+    multiples = gaps[gaps < 10 * step] / step
+    if len(multiples) < 10:
+        return 0.0
+    return step if (abs(multiples - multiples.round()) < 0.1).mean() > 0.9 else 0.0

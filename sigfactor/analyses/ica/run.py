@@ -10,7 +10,7 @@ from sigfactor.analyses.ica.channels import Selection, check_units, select, sele
 from sigfactor.analyses.ica.model import Unmixing, channel_weights, earlier_unmixing, fit_unmixing
 from sigfactor.analyses.ica.separate import convergence_notices
 from sigfactor.analyses.ica.spec import IcaResult, IcaSpec, Source
-from sigfactor.analyses.ica.traces import cleaning_traces, source_traces
+from sigfactor.analyses.ica.traces import cleaning_traces, source_spectra, source_traces
 from sigfactor.analyses.ica.training import Training, prepare, usual_highpass_hz
 from sigfactor.analyses.outcome import Earlier, Inputs, Outcome, Progress
 from sigfactor.errors import InputError, Notice, listing
@@ -35,13 +35,13 @@ def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
         selection, training, model = _fit(recording, spec, progress)
     result = _result(selection, training, model, spec, applied=bool(inputs.references))
     warnings = [*selection.warnings, *training.warnings, *model.warnings, *_notices(result)]
-    mixing, unmixing, training_sources = model.mixing, model.unmixing, model.training_sources
-    wild = training.wild
-    del training, model  # each holds a copy of the recording
+    mixing, unmixing, wild = model.mixing, model.unmixing, training.wild
+    stream, rows = selection.stream, selection.rows
+    spectra = source_spectra(stream, model.training_sources)
+    del training, model  # they hold a copy of the recording
 
     mean = cleaning.channel_means(selection, wild)
     sources = cleaning.sources_of(selection, unmixing, mean)
-    stream, rows = selection.stream, selection.rows
     arrays = {
         "unmixing": unmixing,
         "mixing": mixing,
@@ -49,9 +49,9 @@ def run(inputs: Inputs, spec: IcaSpec, progress: Progress) -> Outcome:
         "sources": sources,
         "channels": np.array(selection.names, np.str_),
         "units": np.array(selection.units, np.str_),
-        **source_traces(stream, sources, training_sources),
+        **source_traces(stream, sources),
+        **spectra,
     }
-    del training_sources
     files = {}
     if result.removed is not None:
         cleaned = cleaning.without(selection, mixing, sources, result.removed, wild)
@@ -99,15 +99,17 @@ def _apply(
 def _result(
     selection: Selection, training: Training, model: Unmixing, spec: IcaSpec, applied: bool
 ) -> IcaResult:
-    count, names, S = len(model.unmixing), selection.names, model.training_sources
+    S, references = model.training_sources, training.references
+    count, names = S.rows, selection.names
     cleaning.check_removal(spec.remove or [], count)
     weights = channel_weights(training.spread, selection.units)
     weights = weights / np.linalg.norm(training.spread * weights)
-    deviations = np.array([max(float(source.std()), 1e-30) for source in S])
+    shapes = parallel_map(lambda k: shape_of(S.row(k), count), range(count))
+    deviations = np.array([shape.deviation for shape in shapes])
     loadings = model.mixing * weights[:, None] * deviations
     variances = (loadings**2).sum(axis=0)
-    r = S @ training.references.T / (deviations[:, None] * training.samples)
-    shapes = parallel_map(shape_of, list(S))
+    products = S.tiles[:, :count] @ references.tiles[:, : references.rows].swapaxes(1, 2)
+    r = products.sum(axis=0, dtype=np.float64) / (deviations[:, None] * S.samples)
     sources = [
         Source(
             component=k,
@@ -124,7 +126,7 @@ def _result(
         **model.facts,
         applied=applied,
         highpass_hz=training.highpass_hz,
-        samples_used=training.samples,
+        samples_used=S.samples,
         correlated_with=[selection.stream.channels[row].name for row in selection.references],
         sources=sources,
         removed=None if spec.remove is None else sorted(set(spec.remove)),

@@ -1,6 +1,7 @@
 """From white data to components in a fixed order and sign, for `ica` and `fmri` alike."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from sigfactor.analyses.ica.spec import Contrast, SeparationSpec
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import Notice
 from sigfactor.solvers.ica.fit import Fit, Method, fit
-from sigfactor.solvers.ica.passes import Tiles
+from sigfactor.solvers.ica.passes import White
 from sigfactor.solvers.ica.quality import stability
+from sigfactor.solvers.ica.tiles import Tiles
 from sigfactor.solvers.ica.whitening import Axes
+from sigfactor.threads import parallel_map
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +23,7 @@ class Separation:
 
     unmixing: np.ndarray  # (components, channels)
     mixing: np.ndarray  # (channels, components)
-    sources: np.ndarray  # float32, with unit variance
+    sources: Tiles  # with unit variance
     skewness: np.ndarray
     stability: list[float | None]
     fit: Fit
@@ -37,33 +40,42 @@ class Separation:
 
 
 def separate(
-    white: Tiles,
+    Z: Tiles,
     axes: Axes,
     spec: SeparationSpec,
     contrast: Contrast,
     progress: Progress,
     weights: np.ndarray | None = None,
 ) -> Separation:
-    """`weights` scale the channels when the components' strengths are compared."""
+    """The sources overwrite the white data Z. `weights` scale the channels when the components'
+    strengths are compared."""
     method = Method(spec.algorithm, contrast, spec.tol, spec.max_iter)
-    share = 1 / (1 + spec.restarts)
+    white, share = White.of(Z), 1 / (1 + spec.restarts)
     best = fit(white, method, spec.seed, lambda done: progress(share * done))
     mixing = axes.mixing(best.W)
     weighted = mixing if weights is None else mixing * weights[:, None]
     order = np.argsort(-np.linalg.norm(weighted, axis=0), kind="stable")
-    sources = white.times(best.W[order])
-    skewness = np.array([float((source * source) @ source) / len(source) for source in sources])
-    signs = np.where(skewness < 0, -1.0, 1.0)
-    sources *= signs.astype(np.float32)[:, None]
-
     scores: list[float | None] = [None] * len(order)
     if spec.restarts:
         index = stability(
             white, method, best, spec.restarts, lambda done: progress(share + (1 - share) * done)
         )
         scores = index[order].round(3).tolist()
+
+    sources = Z.overwritten(best.W[order].astype(np.float32))
+    skewness = np.array(parallel_map(partial(_turn_upright, sources), range(len(order))))
+    signs = np.where(skewness < 0, -1.0, 1.0)
     unmixing = signs[:, None] * best.W[order] @ axes.whitener
     return Separation(unmixing, mixing[:, order] * signs, sources, abs(skewness), scores, best)
+
+
+def _turn_upright(sources: Tiles, i: int) -> float:
+    """Returns the skewness that the source had."""
+    y = sources.row(i)
+    skewness = float((y * y) @ y) / len(y)
+    if skewness < 0:
+        sources.put_row(i, y, -1)
+    return skewness
 
 
 def convergence_notices(converged: bool, gradient_norm: float) -> list[Notice]:

@@ -1,13 +1,16 @@
 """Small views of long signals, from which a report is drawn."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
+from sigfactor.analyses.ica.rows import map_rows
 from sigfactor.dsp.runs import blocks_of
 from sigfactor.dsp.spectra import periodograms
 from sigfactor.recording import Stream
 from sigfactor.reports.clock import clock_of, times_of
+from sigfactor.solvers.ica.tiles import Tiles
+from sigfactor.threads import parallel_map
 
 _BINS = 1000
 _EXCERPT = 2500
@@ -16,31 +19,34 @@ _SEGMENT = 1024
 _SEGMENTS = 16
 
 
-def source_traces(
-    stream: Stream, sources: np.ndarray, training: np.ndarray
-) -> dict[str, np.ndarray]:
-    """With no rate, times count samples and frequencies are cycles per sample."""
-    times = stream.times_s() if stream.rate_hz else np.arange(stream.samples, dtype=np.float64)
-    size = min(_SEGMENT, training.shape[1] // 4)
-    every = -(-(training.shape[1] // size) // _SEGMENTS)
-    spectra = [
-        periodograms(blocks_of(source, size)[::every].astype(np.float64), stream.rate_hz or 1.0)
-        for source in training
-    ]
+def source_spectra(stream: Stream, training: Tiles) -> dict[str, np.ndarray]:
+    """With no rate, frequencies are cycles per sample."""
+    size = min(_SEGMENT, training.samples // 4)
+    every = -(-(training.samples // size) // _SEGMENTS)
+    spectra = parallel_map(
+        lambda i: periodograms(blocks_of(training.row(i), size)[::every], stream.rate_hz or 1.0),
+        range(training.rows),
+    )
     return {
-        "trace_time": times[_bin_starts(stream.samples)],
-        "source_trace": extremes(sources, stream.samples),
-        "excerpt_time": times[:_EXCERPT].copy(),
-        "source_excerpt": sources[:, :_EXCERPT].astype(np.float32),
         "spectrum_frequency": spectra[0].hertz,
         "source_spectrum": np.array([s.power.mean(axis=0) for s in spectra], np.float32),
+    }
+
+
+def source_traces(stream: Stream, sources: np.ndarray) -> dict[str, np.ndarray]:
+    """With no rate, times count samples."""
+    return {
+        "trace_time": _times(stream, _bin_starts(stream.samples)),
+        "source_trace": _extremes(sources, range(len(sources))),
+        "excerpt_time": _times(stream, np.arange(min(_EXCERPT, stream.samples))),
+        "source_excerpt": sources[:, :_EXCERPT].astype(np.float32),
     }
 
 
 def cleaning_traces(before: Stream, after: Stream, rows: list[int]) -> dict[str, np.ndarray]:
     """The channels in full, and close up where their extremes changed most."""
     streams, length = (before, after), before.samples
-    old, new = (extremes((stream.data[row] for row in rows), length) for stream in streams)
+    old, new = (_extremes(stream.data, rows) for stream in streams)
     changes = np.nansum(np.abs(old - new), axis=(0, 1))
     start, stop = np.append(_bin_starts(length), length)[changes.argmax() :][:2]
     step = before.data[rows, start:stop] - after.data[rows, start:stop]
@@ -50,15 +56,23 @@ def cleaning_traces(before: Stream, after: Stream, rows: list[int]) -> dict[str,
     return {
         "before_trace": old,
         "after_trace": new,
-        "close_up_time": times_of(samples, clock_of(before)) if before.rate_hz else samples,
+        "close_up_time": _times(before, samples),
         "close_up": np.array([stream.data[rows, first : first + _CLOSE_UP] for stream in streams]),
     }
 
 
-def extremes(rows: Iterable[np.ndarray], samples: int) -> np.ndarray:
+def _times(stream: Stream, samples: np.ndarray) -> np.ndarray:
+    return times_of(samples, clock_of(stream)) if stream.rate_hz else samples.astype(np.float64)
+
+
+def _extremes(data: np.ndarray, rows: Sequence[int]) -> np.ndarray:
     """The lowest and highest value in each bin of time, shaped (rows, 2, bins)."""
-    starts = _bin_starts(samples)
-    return np.array([[np.fmin.reduceat(x, starts), np.fmax.reduceat(x, starts)] for x in rows])
+    starts = _bin_starts(data.shape[1])
+    return np.array(
+        map_rows(
+            lambda _, x: [np.fmin.reduceat(x, starts), np.fmax.reduceat(x, starts)], data, rows
+        )
+    )
 
 
 def _bin_starts(samples: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The copy of a recording that is fitted: filtered, standardised, and without its bad samples."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import partial
@@ -9,11 +10,13 @@ import numpy as np
 from sigfactor.analyses.ica.channels import Selection
 from sigfactor.analyses.ica.faults import code_channels, wild_samples
 from sigfactor.analyses.ica.rounding import rounding_error
+from sigfactor.analyses.ica.rows import map_rows
 from sigfactor.analyses.ica.spec import IcaSpec
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.runs import blocks_of, bridged, mask_of, widened
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording, Stream
+from sigfactor.solvers.ica.tiles import Tiles
 from sigfactor.threads import parallel_map
 
 _EEG_FORMATS = ("edf", "bdf", "brainvision", "eeglab", "fif")
@@ -28,17 +31,13 @@ _EXTREMES = 1e-150, 1e150  # their squares are still floats
 
 @dataclass(frozen=True, slots=True)
 class Training:
-    X: np.ndarray  # (channels, samples used), float32: zero mean and unit variance, or all zero
-    references: np.ndarray  # the same for the channels to correlate with
+    X: Tiles  # channels by the samples used: zero mean and unit variance, or all zero
+    references: Tiles  # the same for the channels to correlate with
     spread: np.ndarray  # each channel's standard deviation; 0 if it is flat or missing
     rounding: np.ndarray  # the share of its variance that quantisation accounts for
     wild: np.ndarray  # for each sample of the recording, whether a channel has a glitch there
     highpass_hz: float
     warnings: list[Notice]
-
-    @property
-    def samples(self) -> int:
-        return int(self.X.shape[1])
 
 
 def usual_highpass_hz(recording: Recording, selection: Selection) -> float:
@@ -60,48 +59,75 @@ def prepare(
         _check_highpass(highpass_hz, stream.require_rate())
     skipped = _skipped(recording, stream, spec)
     rows = [*selection.rows, *selection.references]
-    X = np.zeros((len(rows), stream.samples), np.float32)
+    X, references = (Tiles.empty(n, stream.samples) for n in (count, len(rows) - count))
+    places = [(tiles, i) for tiles in (X, references) for i in range(tiles.rows)]
     missing, wild, too_large = np.zeros((3, stream.samples), bool)
     codes = code_channels(selection)
 
-    def condition(left_out: np.ndarray, i: int) -> tuple[float, float]:
-        """Fill X[i] with values near 1. Returns their scale and the rounding error."""
-        x = stream.data[rows[i]].astype(np.float64)
+    def condition(left_out: np.ndarray, i: int, x: np.ndarray) -> tuple[float, float]:
+        """Store a channel with unit variance. Returns its deviation and its rounding error."""
+        tiles, place = places[i]
         holes = np.isnan(x)
-        known = x[~(holes | left_out)]
-        dead = 2 * holes.sum() > len(x) or not len(known) or known.min() == known.max()
-        if dead or i in codes:
-            X[i] = 0
+        ignored = holes | left_out
+        if i in codes or 2 * np.count_nonzero(holes) > len(x) or _constant(_without(x, ignored)):
+            tiles.put_row(place, x[:0])
             return 0.0, 0.0
-        glitches = wild_samples(x, ~(holes | left_out))
-        if glitches.any():
-            known = x[~(holes | left_out | glitches)]
+        glitches = wild_samples(x, ignored)
+        ignored |= glitches
+        known = _without(x, ignored)
         _check_magnitude(known, stream.channels[rows[i]].name)
         # Bridged first, so that a skipped artefact does not ring into its neighbours.
-        x = bridged(x - known.mean(), holes | left_out | glitches)
+        y = bridged(x.astype(np.float64), ignored)
+        deviation = unfiltered = _centre(y)
         if highpass_hz:
-            _highpass(x, stream, highpass_hz)
-        scale = float(known.std())
-        X[i] = x / scale
+            _highpass(y, stream, highpass_hz)
+            deviation = _centre(y)
         if i < count:
             missing[holes] = wild[glitches] = True
-            too_large[abs(x) > (spec.max_amplitude or np.inf)] = True
-        return scale, rounding_error(known)
+            if spec.max_amplitude:
+                too_large[abs(y - _without(y, ignored).mean()) > spec.max_amplitude] = True
+        return _store(tiles, place, y, deviation, _FLAT * unfiltered), rounding_error(known)
 
-    measured = parallel_map(partial(condition, skipped), range(len(rows)))
+    measured = map_rows(partial(condition, skipped), stream.data, rows)
     if too_large.any():
         too_large |= widened(too_large, round(_AMPLITUDE_MARGIN_S * (stream.rate_hz or 0)))
-        measured = parallel_map(partial(condition, skipped | too_large), range(len(rows)))
-    scales, errors = np.array(measured).T
+        measured = map_rows(partial(condition, skipped | too_large), stream.data, rows)
+    spread, errors = np.array(measured[:count]).T
     used = ~(skipped | missing | wild | too_large)
     _check_samples_left(used, skipped, missing, too_large)
-    X, deviations = _standardised(X, used)
-    spread = (scales * deviations)[:count]
-    rounding = (errors[:count] / np.where(spread > 0, spread, np.inf)) ** 2
+    if not used.all():
+        spread *= parallel_map(lambda place: _close_up(*place, used), places)[:count]
+        X, references = X.cut(int(used.sum())), references.cut(int(used.sum()))
+    rounding = (errors / np.where(spread > 0, spread, np.inf)) ** 2
     warnings = _notices(selection, spread, missing, wild & ~(skipped | too_large), too_large)
     if spec.highpass_hz is None and not highpass_hz:
-        warnings += _drift_notices(X[:count], stream.rate_hz or 0)
-    return Training(X[:count], X[count:], spread, rounding, wild, highpass_hz, warnings)
+        warnings += _drift_notices(X, stream.rate_hz or 0)
+    return Training(X, references, spread, rounding, wild, highpass_hz, warnings)
+
+
+def _without(x: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    return x[~ignored] if ignored.any() else x
+
+
+def _constant(x: np.ndarray) -> bool:
+    return bool((x == x[:1]).all())
+
+
+def _centre(y: np.ndarray) -> float:
+    """Subtract the mean in place, and return the standard deviation."""
+    y -= y.mean()
+    return math.sqrt(y @ y / len(y))
+
+
+def _store(tiles: Tiles, i: int, y: np.ndarray, deviation: float, flat: float) -> float:
+    """Put y in row i with unit variance, or zeros if it is flat. Returns its deviation, or 0."""
+    tiles.put_row(i, y, 1 / deviation if deviation > flat else 0)
+    return deviation if deviation > flat else 0.0
+
+
+def _close_up(tiles: Tiles, i: int, used: np.ndarray) -> float:
+    y = tiles.row(i)[used].astype(np.float64)
+    return _store(tiles, i, y, _centre(y), _FLAT)
 
 
 def _check_highpass(highpass_hz: float, rate_hz: float) -> None:
@@ -114,10 +140,11 @@ def _check_highpass(highpass_hz: float, rate_hz: float) -> None:
 
 
 def _check_magnitude(x: np.ndarray, name: str) -> None:
-    if not _EXTREMES[0] < abs(x).max() < _EXTREMES[1]:
+    peak = float(max(x.max(), -x.min()))
+    if not _EXTREMES[0] < peak < _EXTREMES[1]:
         raise InputError(
             "extreme_values",
-            f"Channel {name[:80]} peaks at {abs(x).max():.3g}, outside {_EXTREMES[0]:g} to "
+            f"Channel {name[:80]} peaks at {peak:.3g}, outside {_EXTREMES[0]:g} to "
             f"{_EXTREMES[1]:g}. Mark missing samples as NaN, or use the reading option scale.",
         )
 
@@ -163,25 +190,14 @@ def _check_samples_left(
         )
 
 
-def _standardised(X: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Close up the used samples in place. Returns them and each row's former deviation."""
-    kept = X[:, : used.sum()]
-
-    def standardise(i: int) -> float:
-        x = X[i][used].astype(np.float64)
-        x -= x.mean()
-        deviation = float(np.sqrt(np.square(x).mean()))
-        kept[i] = x / deviation if deviation > _FLAT else 0
-        return deviation if deviation > _FLAT else 0.0
-
-    return kept, np.array(parallel_map(standardise, range(len(X))))
-
-
-def _drift_notices(X: np.ndarray, rate_hz: float) -> list[Notice]:
+def _drift_notices(X: Tiles, rate_hz: float) -> list[Notice]:
     """With nothing to show that they are EEG, slow waves may be the sources themselves."""
-    if not _SLOWEST_FILTERED_HZ <= rate_hz <= X.shape[1] / 10:
+    if not _SLOWEST_FILTERED_HZ <= rate_hz <= X.samples / 10:
         return []
-    slow = np.median([blocks_of(x, round(rate_hz)).mean(axis=1).var() for x in X])
+    second = np.full(round(rate_hz), 1 / round(rate_hz), np.float32)
+    slow = np.median(
+        parallel_map(lambda i: (blocks_of(X.row(i), len(second)) @ second).var(), range(X.rows))
+    )
     detail = (
         f"{slow:.0%} of a typical channel's variance is slower than a second, and was fitted. If "
         "it is electrode drift, it spoils the components: set highpass_hz to 1. Otherwise set 0."

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.linalg import lapack
 
 from sigfactor.jit import kernel
+from sigfactor.solvers.ica.fused import Contrast
 from sigfactor.solvers.ica.newton import Iterate
 from sigfactor.solvers.ica.objectives import Slope
-from sigfactor.solvers.ica.passes import Contrast, Moments, White
+from sigfactor.solvers.ica.passes import Moments, White
 from sigfactor.solvers.lanes import routine
 from sigfactor.solvers.vectors import add_scaled, dot
 
@@ -37,7 +37,7 @@ def lbfgs_steps(
         before = np.vdot(slope.gradient, D)
         for halvings in range(_HALVINGS + 1):
             # Cayley's form of the exponential keeps an orthogonal W orthogonal.
-            moved = 2 * lapack.dgesv(identity - D / 2, W)[2] - W
+            moved = 2 * np.linalg.solve(identity - D / 2, W) - W
             moments = data.moments(moved, contrast)
             ahead = objective(moved, moments)
             after = np.vdot(ahead.gradient, D)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import lapack
 
+from sigfactor.solvers.ica.fused import Contrast
 from sigfactor.solvers.ica.objectives import orthogonal
-from sigfactor.solvers.ica.passes import Contrast, Moments, White
+from sigfactor.solvers.ica.passes import Moments, White
 
 Iterate = tuple[np.ndarray, Moments, float]  # W, its moments and its gradient norm
 
@@ -16,7 +16,7 @@ _LEAST_STEP = 1 / 16
 
 def polar(M: np.ndarray) -> np.ndarray:
     """The orthogonal matrix nearest to M."""
-    U, _, Vt, _ = lapack.dgesdd(M)
+    U, _, Vt = np.linalg.svd(M)
     return np.asarray(U @ Vt)
 
 

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from sigfactor.solvers.ica.passes import TILE, Tiles
+from sigfactor.solvers.ica.tiles import TILE, Tiles
 from sigfactor.threads import parallel_map, thread_count
 
-_CHUNK = 8 * TILE
-_WORTH_A_THREAD = 500_000  # values
+_CHUNK = 6 * TILE
+_SAMPLE_FLOOR = 1e-4  # a sample may miss a brief source altogether
 _ABOVE_ROUNDING = 4  # an axis must hold this many times the variance that rounding gives it
 
 
@@ -36,17 +36,26 @@ class Axes:
         return np.asarray((self.directions * np.sqrt(self.variances)) @ np.linalg.inv(W))
 
 
-def covariance(X: np.ndarray, precision: type[np.floating]) -> np.ndarray:
-    """X X^T / samples, for rows with zero mean. The long sums are float64."""
+def covariance(X: np.ndarray | Tiles) -> np.ndarray:
+    """X X^T / samples, for rows with zero mean.
 
-    def add_up(spans: list[slice]) -> np.ndarray:
-        total = np.zeros((len(X), len(X)))
-        for span in spans:
-            chunk = X[:, span].astype(precision, copy=False)
+    Tiles are multiplied in double precision and an array in its own. The long sums are float64.
+    """
+    if isinstance(X, Tiles):
+        parts, samples = [batch.swapaxes(0, 1) for batch in X.batches()], X.samples
+    else:
+        parts, samples = _chunks(X), X.shape[1]
+
+    def add_up(share: list[np.ndarray]) -> np.ndarray:
+        total = np.zeros((len(share[0]),) * 2)
+        for part in share:
+            chunk = part if part.ndim == 2 else part.astype(np.float64, "C").reshape(len(part), -1)
             total += chunk @ chunk.T
         return total
 
-    return np.asarray(np.sum(parallel_map(add_up, _shares(X)), axis=0) / X.shape[1])
+    threads = min(thread_count(), len(parts))
+    shares = [parts[first::threads] for first in range(threads)]
+    return np.asarray(np.sum(parallel_map(add_up, shares), axis=0) / samples)
 
 
 def principal_axes(C: np.ndarray, floor: float, rounding: np.ndarray | None = None) -> Axes:
@@ -65,19 +74,27 @@ def principal_axes(C: np.ndarray, floor: float, rounding: np.ndarray | None = No
     return Axes(directions * np.sign(largest), variances[kept])
 
 
-def whiten(X: np.ndarray, whitener: np.ndarray, precision: type[np.floating]) -> Tiles:
-    white, whitener = Tiles.empty(len(whitener), X.shape[1]), whitener.astype(precision)
+def white_sample(Z: Tiles, thinning: int, seed: int) -> Tiles:
+    """One sample in `thinning`, made white again with the least change of its axes.
 
-    def fill(spans: list[slice]) -> None:
-        for span in spans:
-            white.put(span.start, whitener @ X[:, span].astype(precision, copy=False))
+    They are far apart, since neighbours repeat each other, and uneven, so that no wave is aliased.
+    """
+    picks = thinning * np.arange(TILE // thinning)
+    picks += np.random.default_rng(seed).integers(thinning, size=len(picks))
+    picked = np.concatenate(parallel_map(lambda batch: batch.take(picks, axis=2), Z.batches()))
+    X = picked[:-1].swapaxes(0, 1).reshape(Z.rows, -1)  # the last tile is padded
+    X -= X.mean(axis=1, keepdims=True)
+    axes = principal_axes(covariance(X), _SAMPLE_FLOOR)
+    return Tiles.of(X).overwritten((axes.directions @ axes.whitener).astype(np.float32))
 
-    parallel_map(fill, _shares(X))
-    return white
+
+def product(M: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """M X in X's precision, shared among the threads."""
+    M, out = M.astype(X.dtype), np.empty((len(M), X.shape[1]), X.dtype)
+    pairs = list(zip(_chunks(X), _chunks(out), strict=True))
+    parallel_map(lambda pair: np.matmul(M, pair[0], out=pair[1]), pairs)
+    return out
 
 
-def _shares(X: np.ndarray) -> list[list[slice]]:
-    """The chunks of samples for each thread."""
-    spans = [slice(start, start + _CHUNK) for start in range(0, X.shape[1], _CHUNK)]
-    threads = min(thread_count(), 1 + X.size // _WORTH_A_THREAD)
-    return [spans[first::threads] for first in range(threads)]
+def _chunks(X: np.ndarray) -> list[np.ndarray]:
+    return [X[:, start : start + _CHUNK] for start in range(0, X.shape[1], _CHUNK)]
