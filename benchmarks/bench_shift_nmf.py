@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
 from sigfactor.analyses.nmf.sweep import settings_of
 from sigfactor.analyses.shift_nmf.clock import Clock
-from sigfactor.analyses.shift_nmf.fitting import ShiftFit, fit_shifts
+from sigfactor.analyses.shift_nmf.fitting import ShiftFit, ShiftFitter
 from sigfactor.analyses.shift_nmf.spec import LEVEL, ShiftNmfSpec
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
@@ -49,7 +49,8 @@ def rows() -> Iterator[Row]:
 
 def _analysis(trials: np.ndarray, model: str, **more: int) -> ShiftFit:
     spec = ShiftNmfSpec.model_validate({"model": model, **more})
-    return fit_shifts(list(trials), Clock(1000 / RATE_HZ), 3, spec, spec)
+    fitter = ShiftFitter(list(trials), Clock(1000 / RATE_HZ), spec, spec)
+    return fitter.tested(fitter.fit(3))
 
 
 def _problem(trials: np.ndarray, model: str, bound: int) -> Problem:

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from sigfactor.analyses.nmf.spec import NmfSpec
 from sigfactor.analyses.shift_nmf.clock import Clock
-from sigfactor.analyses.shift_nmf.fitting import fit_shifts
+from sigfactor.analyses.shift_nmf.fitting import ShiftFitter
 from sigfactor.analyses.shift_nmf.spec import ShiftNmfSpec, ShiftOptions
 from sigfactor.errors import InputError
 from sigfactor.recording import Channel, Gap, Recording, Stream
@@ -227,7 +227,8 @@ def test_cycles_are_fitted_to_their_very_ends_and_measured_in_percent():
     bursts = np.exp(-0.5 * ((np.arange(200) - 8 - shifts[:, None]) / 5) ** 2)
     cycles = [np.outer([1, 0.5, 0.2], burst) for burst in bursts]
 
-    found = fit_shifts(cycles, Clock(6, 0.5), 1, ShiftOptions(model="trial"), NmfSpec())
+    fitter = ShiftFitter(cycles, Clock(6, 0.5), ShiftOptions(model="trial"), NmfSpec())
+    found = fitter.tested(fitter.fit(1))
 
     np.testing.assert_allclose(np.ravel(found.findings.shifts_pct), shifts / 2, atol=0.05)
     np.testing.assert_allclose(np.ravel(found.findings.shifts_ms), shifts * 6, atol=0.6)

@@ -6,19 +6,21 @@ import numpy as np
 
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
-from sigfactor.analyses.shift_nmf.clock import Clock, shift_bound
+from sigfactor.analyses.shift_nmf.clock import shift_bound
 from sigfactor.analyses.shift_nmf.findings import INLINE_ENTRIES, main_unit, with_nulls
-from sigfactor.analyses.shift_nmf.fitting import ShiftFit, check_trials, fit_shifts
+from sigfactor.analyses.shift_nmf.fitting import ShiftFit, ShiftFitter, Untested, check_trials
 from sigfactor.analyses.shift_nmf.spec import ShiftNmfResult, ShiftNmfSpec
 from sigfactor.analyses.shift_nmf.trials import Trials, gather_trials
 from sigfactor.analyses.shift_nmf.verdict import CLEAR_GAIN
 from sigfactor.errors import Notice
 from sigfactor.reports.exports import Table
+from sigfactor.threads import one_blas_thread
 
-_PLAIN_SHARE = 0.25  # of the work
+_PLAIN_SHARE, _FITTED_SHARE = 0.25, 0.7  # of the work
 _INLINE_NAME_BYTES = 8000
 
 
+@one_blas_thread()
 def run(inputs: Inputs, spec: ShiftNmfSpec, progress: Progress) -> Outcome:
     trials = gather_trials([recording.stream() for recording in inputs.recordings], spec)
     arrays, names, clock = trials.arrays, trials.names, trials.clock
@@ -35,21 +37,16 @@ def run(inputs: Inputs, spec: ShiftNmfSpec, progress: Progress) -> Outcome:
     )
     if plain.baseline is not None:
         arrays = [trial - plain.baseline[:, None] for trial in arrays]
-    rank = _fewest_synergies(arrays, clock, plain, spec)
-    fit = fit_shifts(
-        arrays,
-        clock,
-        rank,
-        spec,
-        spec,
-        lambda done: progress(_PLAIN_SHARE + (1 - _PLAIN_SHARE) * done),
-    )
+    fitter = ShiftFitter(arrays, clock, spec, spec)
+    untested = _with_fewest_synergies(fitter, plain, spec)
+    progress(_FITTED_SHARE)
+    fit = fitter.tested(untested)
 
     found = fit.synergies
     inline = found.W.size <= INLINE_ENTRIES and len("".join(names).encode()) <= _INLINE_NAME_BYTES
     result = ShiftNmfResult(
         **dict(fit.findings),
-        rank=rank,
+        rank=untested.evidence.rank,
         plain_rank=None if spec.rank else plain.rank,
         trials=len(arrays),
         baseline_subtracted=plain.baseline is not None,
@@ -80,23 +77,18 @@ def run(inputs: Inputs, spec: ShiftNmfSpec, progress: Progress) -> Outcome:
     return Outcome(result, factors, {"shifts": _shift_table(fit, trials)}, warnings)
 
 
-def _fewest_synergies(
-    arrays: list[np.ndarray], clock: Clock, plain: Sweep, spec: ShiftNmfSpec
-) -> int:
+def _with_fewest_synergies(fitter: ShiftFitter, plain: Sweep, spec: ShiftNmfSpec) -> Untested:
     """Plain NMF spends extra synergies on delays. Drop those that the delays outdo."""
-    rank = plain.rank
-    if spec.rank or spec.model == "trial":
-        return rank
-    untested = spec.model_copy(update={"permutations": 0})
+    lowest = plain.rank if spec.rank or spec.model == "trial" else spec.min_rank
     floor = min(spec.channel_vaf_floor or 0, np.nanmin(plain.channel_vaf))
-    while rank > spec.min_rank:
-        fewer = fit_shifts(arrays, clock, rank - 1, untested, spec)
-        found = fewer.findings
-        to_beat = max(plain.vaf, found.next_rank_vaf or 0) + CLEAR_GAIN
-        if found.vaf < to_beat or np.nanmin(fewer.channel_vaf) < floor:
+    fewest = None
+    for rank in range(plain.rank - 1, lowest - 1, -1):
+        fewer = fitter.fit(rank)
+        to_beat = max(plain.vaf, fewer.evidence.next_rank_vaf or 0) + CLEAR_GAIN
+        if fewer.evidence.vaf < to_beat or np.nanmin(fewer.channel_vaf) < floor:
             break
-        rank -= 1
-    return rank
+        fewest = fewer
+    return fewest or fitter.fit(plain.rank)
 
 
 def _shift_table(fit: ShiftFit, trials: Trials) -> Table:

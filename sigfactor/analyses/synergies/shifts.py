@@ -6,7 +6,7 @@ import numpy as np
 
 from sigfactor.analyses.outcome import Progress
 from sigfactor.analyses.shift_nmf.clock import Clock
-from sigfactor.analyses.shift_nmf.fitting import fit_shifts
+from sigfactor.analyses.shift_nmf.fitting import ShiftFitter
 from sigfactor.analyses.shift_nmf.spec import ShiftFindings, ShiftOptions
 from sigfactor.analyses.synergies.assembly import Assembled
 from sigfactor.analyses.synergies.findings import POINTS, Shifted
@@ -33,7 +33,10 @@ def shift_group(
         ms_per_sample=1000 / data.rate_hz if data.rate_hz else None,
         pct_per_sample=100 / POINTS if data.cycles else None,
     )
-    fit = fit_shifts(_runs(data, options), clock, W.shape[1], options, spec, progress)
+    fitter = ShiftFitter(_runs(data, options), clock, options, spec)
+    untested = fitter.fit(W.shape[1])
+    progress(0.6)
+    fit = fitter.tested(untested)
     found = fit.synergies
     order = pairs_of(W, found.W)[1]
     H = np.nan_to_num(found.H[order])

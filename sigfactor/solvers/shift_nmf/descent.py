@@ -72,6 +72,20 @@ def _lag_energies(h: np.ndarray, windows: np.ndarray, bound: int, energies: np.n
 
 
 @routine
+def _gain(
+    y: np.ndarray,
+    h: np.ndarray,
+    windows: np.ndarray,
+    energies: np.ndarray,
+    lag: int,
+    penalty: float,
+) -> tuple[float, float]:
+    """By how much h at this lag lowers the objective, and with what weight."""
+    cross, energy = max(_cross(y, h, lag, windows), 0.0), energies[lag + len(energies) // 2]
+    return cross * cross / energy - penalty * lag * lag, cross / energy
+
+
+@routine
 def _fit_row(
     y: np.ndarray,
     h: np.ndarray,
@@ -89,24 +103,21 @@ def _fit_row(
     `stride` or `reach` leaves that search out.
     """
     bound = len(energies) // 2
-    best_cross = max(_cross(y, h, lag, windows), 0.0)
-    best = best_cross**2 / energies[lag + bound] - penalty * lag**2
+    best, weight = _gain(y, h, windows, energies, lag, penalty)
     if stride:
         for trial in range(-(bound // stride) * stride, bound + 1, stride):
-            cross = max(_cross(y, h, trial, windows), 0.0)
-            score = cross**2 / energies[trial + bound] - penalty * trial**2
-            if score > best:
-                best, best_cross, lag = score, cross, trial
+            gain, its_weight = _gain(y, h, windows, energies, trial, penalty)
+            if gain > best:
+                best, weight, lag = gain, its_weight, trial
     first = lag
     for move in (step, -step):
         trial = first + move
         while abs(trial) <= bound and abs(trial - lag) <= reach:
-            cross = max(_cross(y, h, trial, windows), 0.0)
-            score = cross**2 / energies[trial + bound] - penalty * trial**2
-            if score > best:
-                best, best_cross, lag = score, cross, trial
+            gain, its_weight = _gain(y, h, windows, energies, trial, penalty)
+            if gain > best:
+                best, weight, lag = gain, its_weight, trial
             trial += move
-    return best_cross / energies[lag + bound], lag if best_cross else 0
+    return weight, lag if weight else 0
 
 
 @routine

@@ -1,5 +1,6 @@
 """Fits a shifted model: starts race on a stand-in, and the best are refined on all the data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from sigfactor.solvers.shift_nmf.factors import (
     without_shifts,
 )
 from sigfactor.solvers.shift_nmf.problem import Problem
-from sigfactor.threads import parallel_map
+from sigfactor.threads import Answer, Item, parallel_map
 
 _FIRST_ROUND = 4  # sweeps
 _LOOSE_SWEEPS = 8
@@ -38,10 +39,12 @@ def fit_shifted(problem: Problem, plain: Fit, settings: Settings) -> ShiftedFit:
     first = carry_over(small, unshifted.factors, 1 / factor)
     leaders = race(small, starts_for(small, first, settings), settings, _FINALISTS)
     close = [d.factors for d in leaders if d.objective <= _CLOSE * leaders[0].objective]
-    carried = (carry_over(problem, factors, factor) for factors in close)
-    finalists = [
-        improve(problem, f, LOOSE, _LOOSE_SWEEPS, settings.tol, factor).factors for f in carried
-    ]
+
+    def loosened(factors: Factors) -> Factors:
+        start = carry_over(problem, factors, factor)
+        return improve(problem, start, LOOSE, _LOOSE_SWEEPS, settings.tol, factor).factors
+
+    finalists = _each(problem, loosened, close)
     best = race(problem, finalists, settings, stride=factor)[0]
     if best.objective > unshifted.objective:  # the stand-in misled
         best = race(problem, [unshifted.factors], settings, stride=factor)[0]
@@ -80,9 +83,7 @@ def race(
             history = np.concatenate([so_far.history[:-1], more.history])
             return Descent(more.factors, history, more.vaf, more.converged)
 
-        spread = problem.V.size >= _THREAD_ENTRIES
-        ran = parallel_map(run, field) if spread else map(run, field)
-        return sorted(ran, key=lambda descent: descent.objective)
+        return sorted(_each(problem, run, field), key=lambda descent: descent.objective)
 
     field = [Descent(start, np.empty(0), 0.0, converged=False) for start in starts]
     sweeps = _FIRST_ROUND
@@ -90,3 +91,8 @@ def race(
         field = advance(field, sweeps)[: max(len(field) // 2, places)]
         sweeps *= 2
     return advance(field, settings.max_iter)
+
+
+def _each(problem: Problem, function: Callable[[Item], Answer], items: list[Item]) -> list[Answer]:
+    spread = problem.V.size >= _THREAD_ENTRIES
+    return parallel_map(function, items) if spread else [function(item) for item in items]

@@ -9,7 +9,7 @@ from sigfactor.solvers.nmf.fit import Settings
 from sigfactor.solvers.shift_nmf.factors import Descent, plain_fitter, residual_of, without_shifts
 from sigfactor.solvers.shift_nmf.fit import race, starts_for
 from sigfactor.solvers.shift_nmf.problem import Problem
-from sigfactor.threads import parallel_map, thread_count
+from sigfactor.threads import parallel_map
 
 # The data and every null get this same light fit, on the stand-in.
 _STARTS = 4
@@ -93,12 +93,17 @@ def _sequential(
 ) -> NullTest:
     """Besag and Clifford's (1991) p-value, which stops early when too many nulls do as well."""
     too_many = max(int(level * (count + 1) + _TIE), 1)
-    nulls: list[float] = []
-    beaten = 0
-    while len(nulls) < count:
-        for value in parallel_map(null, range(len(nulls), count)[: thread_count()]):
-            nulls.append(value)
-            beaten += value >= observed - _TIE
-            if beaten == too_many:
-                return NullTest(observed, np.array(nulls), beaten / len(nulls))
-    return NullTest(observed, np.array(nulls), (beaten + 1) / (count + 1))
+    as_good: list[int] = []  # the draws, in the order in which the threads finish them
+
+    def unless_settled(draw: int) -> float:
+        if sum(other < draw for other in as_good) >= too_many:
+            return np.nan
+        if (value := null(draw)) >= observed - _TIE:
+            as_good.append(draw)
+        return value
+
+    nulls = np.array(parallel_map(unless_settled, range(count)))
+    if len(as_good) < too_many:
+        return NullTest(observed, nulls, (len(as_good) + 1) / (count + 1))
+    drawn = sorted(as_good)[too_many - 1] + 1
+    return NullTest(observed, nulls[:drawn], too_many / drawn)
