@@ -32,23 +32,38 @@ def test_the_bands_add_up_to_the_signal_in_any_unit(samples, window, exponent):
     rng = np.random.default_rng(samples)
     x, unit = rng.normal(3, 1, samples), 10.0**exponent
     masks = np.eye(3)[rng.integers(3, size=window // 2 + 1)].T
-    bands = Bands(x * unit, window)
-    total = sum(bands.waveform(mask) for mask in masks)
+    total = Bands(x * unit, window, masks).waveforms.sum(axis=0)
     np.testing.assert_allclose(total / unit, x - x.mean(), atol=1e-5)
+
+
+def test_a_band_cut_in_blocks_is_that_of_one_long_fft():
+    x, size = np.random.default_rng(0).normal(size=100_003), 2**18
+    gains = np.interp(np.arange(size // 2 + 1) * 128 / size, np.arange(65), UPPER)
+    expected = np.fft.irfft(np.fft.rfft(x - x.mean(), size) * gains)[: len(x)]
+    np.testing.assert_allclose(Bands(x, 128, UPPER[None]).waveforms[0], expected, atol=2e-3)
+
+
+def test_one_huge_sample_costs_the_rest_no_precision():
+    x = np.random.default_rng(0).normal(size=200_000)
+    x[:2] = 3e8, -1e8
+    x[2:4] = -1e8
+    np.testing.assert_allclose(
+        spectrogram(x, 128, 32)[2:, 4:], spectrogram(x[128:], 128, 32)[2:], atol=1e-5
+    )
 
 
 def test_the_envelope_spectrum_gives_the_rate_and_depth_of_a_modulation():
     swelling = np.sqrt(1 + 0.4 * np.cos(2 * np.pi * 37 * T)) * np.sin(2 * np.pi * 3000 * T)
-    bands = Bands(swelling + 30 * np.sin(2 * np.pi * 400 * T), 128)
+    bands = Bands(swelling + 30 * np.sin(2 * np.pi * 400 * T), 128, UPPER[None])
 
-    spectrum = bands.envelope_spectrum(UPPER, RATE)
+    spectrum = bands.envelope_spectrum(0, RATE)
 
-    assert spectrum.hertz[spectrum.depth.argmax()] == pytest.approx(37, abs=0.3)
+    assert spectrum.depth.argmax() * spectrum.step_hz == pytest.approx(37, abs=0.3)
     assert spectrum.depth.max() == pytest.approx(0.4, rel=0.16)  # the most that Hann scallops
-    np.testing.assert_allclose(bands.waveform(UPPER)[500:-500], swelling[500:-500], atol=0.02)
+    np.testing.assert_allclose(bands.waveforms[0, 500:-500], swelling[500:-500], atol=0.02)
 
 
 def test_regular_dropouts_leave_no_line():
     x = np.random.default_rng(0).normal(size=len(T)) + 100 * np.sin(2 * np.pi * 403 * T)
     x[np.arange(len(x)) % 800 < 10] = np.nan
-    assert Bands(x, 128).envelope_spectrum(UPPER, RATE).depth.max() < 0.15
+    assert Bands(x, 128, UPPER[None]).envelope_spectrum(0, RATE).depth.max() < 0.15

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import fft, signal
 
+from sigfactor.dsp.standardise import standardise
 from sigfactor.dsp.vibration.envelopes import Carrier, demodulate, grid
-from sigfactor.dsp.vibration.levels import band_rms, standardise
+from sigfactor.dsp.vibration.levels import band_rms
 from sigfactor.dsp.vibration.lines import line_spectra, waves
 from sigfactor.dsp.vibration.pickers import autogram_gain, kurtogram_band
 from sigfactor.dsp.vibration.shaft import Survey
@@ -42,6 +43,14 @@ def test_each_level_of_the_grid_covers_the_spectrum_with_equal_bands(bins, narro
         assert len({band.stop - band.start for band in level}) == 1
         assert level[0].start == 0
         assert bins - 16 <= level[-1].stop <= bins
+
+
+def test_a_signal_that_speeds_up_is_one_tone_once_steadied():
+    clock = np.arange(20_001) / 20_000
+    angle = 0.95 * clock + 0.05 * clock**2
+    x = standardise(np.sin(2 * np.pi * 7000 * angle[:-1])).x
+    amplitude = np.abs(Carrier.of(x, 20_000).steadied(angle).plain) / 10_000
+    assert amplitude[7000] == pytest.approx(2**0.5, rel=0.02)
 
 
 def test_a_wave_that_speeds_up_is_steady_against_its_angle():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -32,7 +32,14 @@ from sigfactor.analyses.bearing.scoring import (
 from sigfactor.analyses.bearing.spec import BearingSpec
 from sigfactor.analyses.bearing.speed import Shaft
 from sigfactor.analyses.bearing.views import Views
-from sigfactor.dsp.vibration.lines import HARMONICS, Lines, line_spectra, near_multiples
+from sigfactor.dsp.vibration.lines import (
+    HARMONICS,
+    Lines,
+    by_rows,
+    line_spectra,
+    near_multiples,
+    waves,
+)
 
 USUAL_SHAFT_HZ = 30.0  # sets the scale of the search when no speed is known
 _USUAL_ORDER = 5.0
@@ -195,7 +202,7 @@ def _bursts(
             continue
         shaft_hz = shaft.hz * target.ratio
         ball_hz = target.order * shaft_hz
-        wide = line_spectra(views.envelopes, 0.5 / views.lines.step_hz, 4 * ball_hz, ball_hz)
+        wide = by_rows(partial(_wide, 0.5 / views.lines.step_hz, ball_hz), views.envelopes)
         points = min(wide.values.shape[1], len(known))
         wide = Lines(wide.values[:, :points], wide.step_hz).replaced(known[:points], NOISE)
         found = find_bursts(wide, target, shaft_hz)
@@ -209,6 +216,10 @@ def _bursts(
         doubts = (doubt for hz, doubt in rates if abs(found.hz / hz - 1) < _SMEAR)
         bursts.append(replace(found, doubt=next(doubts, None)))
     return bursts
+
+
+def _wide(seconds: float, ball_hz: float, coefficients: np.ndarray) -> Lines:
+    return line_spectra(waves(coefficients), seconds, 4 * ball_hz, ball_hz)
 
 
 def _repetitions(spectra: Spectra, shaft: Shaft | None, highest_hz: float) -> list[Comb]:

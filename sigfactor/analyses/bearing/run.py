@@ -1,6 +1,9 @@
 """Runs `bearing` on a recording's sensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +12,18 @@ from sigfactor.analyses.bearing.diagnose import Diagnosis, diagnose
 from sigfactor.analyses.bearing.notices import cautions
 from sigfactor.analyses.bearing.report import ChannelReport, Evidence, Levels, NmfBand, Speed
 from sigfactor.analyses.bearing.scoring import strengths
-from sigfactor.analyses.bearing.sensors import Sensor, measure, rounded, take_snapshot
+from sigfactor.analyses.bearing.sensors import measure, rounded, take_snapshot
 from sigfactor.analyses.bearing.spec import BearingResult, BearingSpec
 from sigfactor.analyses.bearing.speed import Shaft, settle_speed
 from sigfactor.analyses.bearing.stretch import Stretch, choose_stretch
 from sigfactor.analyses.bearing.trend import compare
 from sigfactor.analyses.bearing.verdict import SEVERITY
+from sigfactor.analyses.bearing.views import Factors
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
 from sigfactor.dsp.vibration.envelopes import Carrier
 from sigfactor.errors import Notice
 from sigfactor.reports.exports import Table
+from sigfactor.threads import parallel_map, thread_count
 
 _VERDICT_COLUMNS = ("grade", "type", "bearing", "score", "reason")
 _LEVEL_COLUMNS = tuple(name for name in Levels.model_fields if name != "velocity_band_hz")
@@ -29,38 +34,53 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
     snapshot = take_snapshot(inputs.recordings[0], spec, inputs.chosen_channels, notices)
     sensors, rate_hz = snapshot.sensors, snapshot.rate_hz
     stretch = choose_stretch(snapshot, spec, notices)
-    carriers = [Carrier.of(sensor.x[stretch.samples], rate_hz) for sensor in sensors]
+    carriers = parallel_map(lambda sensor: Carrier.of(sensor.x[stretch.samples], rate_hz), sensors)
     shaft = None if stretch.obstacle else settle_speed(carriers, spec, stretch.turns)
     shaft_hz = rounded(shaft.hz) if shaft else None
 
-    diagnoses: list[Diagnosis] = []
-    channels: list[ChannelReport] = []
-    for sensor, carrier in zip(sensors, carriers, strict=True):
-        progress((len(channels) + 0.3) / (len(sensors) + 0.3))
-        found = diagnose(sensor, carrier, stretch, shaft, spec)
-        levels = measure(sensor, rate_hz, shaft_hz, spec)
-        diagnoses.append(found)
-        channels.append(
-            ChannelReport(
-                name=sensor.name,
-                verdict=found.verdict,
-                levels=levels,
-                scores=found.scores,
-                noise_only=found.noise_only,
-            )
-        )
-    worst = max(range(len(sensors)), key=lambda i: _gravity(diagnoses[i]))
+    def diagnose_sensor(i: int) -> Diagnosis:
+        return diagnose(sensors[i], carriers[i], stretch, shaft, spec)
 
-    bands, band_arrays = _nmf_bands(sensors[worst], diagnoses[worst], stretch, rate_hz, spec)
+    # A sensor to a thread. One that is left over spreads its own work.
+    diagnoses: list[Diagnosis] = []
+    while waiting := range(len(diagnoses), len(sensors)):
+        progress((len(diagnoses) + 0.3) / (len(sensors) + 0.3))
+        diagnoses += parallel_map(diagnose_sensor, waiting[: thread_count()])
+    worst = max(range(len(sensors)), key=lambda i: _gravity(diagnoses[i]))
+    sensor, found = sensors[worst], diagnoses[worst]
+
+    def factorise() -> Factors | None:
+        scope = found.scope if spec.method in ("default", "nmf") else None
+        return scope.factorise(sensor.x[stretch.samples]) if scope else None
+
+    def draw() -> dict[str, np.ndarray]:
+        return {
+            "channels": np.array([sensor.name], np.str_),
+            **traces.waveform(sensor, rate_hz, snapshot.start_s),
+            **traces.close_up(sensor, rate_hz, stretch.start_s, stretch.samples, shaft_hz),
+            **traces.spectrum(carriers[worst], sensor.rms),
+            **(traces.speed(shaft, stretch.start_s, stretch.seconds) if shaft else {}),
+        }
+
+    measures = [partial(measure, each, rate_hz, shaft_hz, spec) for each in sensors]
+    chores: list[Callable[[], Any]] = [factorise, *measures, draw]
+    factors, *levels, arrays = parallel_map(call, chores)
+    bands, band_arrays = _nmf_bands(factors, found, stretch, rate_hz) if factors else ([], {})
+    channels = [
+        ChannelReport(
+            name=each.name, verdict=d.verdict, levels=own, scores=d.scores, noise_only=d.noise_only
+        )
+        for each, d, own in zip(sensors, diagnoses, levels, strict=True)
+    ]
 
     result = BearingResult(
-        verdict=diagnoses[worst].verdict,
+        verdict=found.verdict,
         shaft_hz=shaft_hz,
         speed=_speed(shaft, spec, stretch.seconds) if shaft else None,
-        channel=sensors[worst].name,
-        levels=channels[worst].levels,
-        evidence=_evidence(diagnoses[worst], diagnoses),
-        repetitions=diagnoses[worst].repetitions,
+        channel=sensor.name,
+        levels=levels[worst],
+        evidence=_evidence(found, diagnoses),
+        repetitions=found.repetitions,
         bands=bands,
         channels=channels,
         trend=None,
@@ -72,16 +92,9 @@ def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
         trend = compare(result, inputs.measured_at, inputs.references, spec, notices)
         result = result.model_copy(update={"trend": trend})
 
-    arrays = {
-        "channels": np.array([result.channel], np.str_),
-        **traces.waveform(sensors[worst], rate_hz, snapshot.start_s),
-        **traces.close_up(sensors[worst], rate_hz, stretch.start_s, stretch.samples, shaft_hz),
-        **traces.spectrum(carriers[worst], sensors[worst].rms),
-        **(traces.speed(shaft, stretch.start_s, stretch.seconds) if shaft else {}),
-        **diagnoses[worst].arrays,
-        **band_arrays,
-    }
-    return Outcome(result, arrays, {"channels": _table(channels)}, notices)
+    return Outcome(
+        result, arrays | found.arrays | band_arrays, {"channels": _table(channels)}, notices
+    )
 
 
 def _gravity(found: Diagnosis) -> tuple[int, float]:
@@ -91,12 +104,10 @@ def _gravity(found: Diagnosis) -> tuple[int, float]:
 
 
 def _nmf_bands(
-    sensor: Sensor, found: Diagnosis, stretch: Stretch, rate_hz: float, spec: BearingSpec
+    factors: Factors, found: Diagnosis, stretch: Stretch, rate_hz: float
 ) -> tuple[list[NmfBand], dict[str, np.ndarray]]:
     """The spectrogram's own bands, which show where the finding rings."""
-    if not found.scope or spec.method not in ("default", "nmf"):
-        return [], {}
-    factors = found.scope.factorise(sensor.x[stretch.samples])
+    assert found.scope
     views = found.scope.nmf_views(factors)
     rates = [e.hz for e in found.evidence] + [r.hz for r in found.repetitions]
     shown = strengths(views.lines, rates[0], found.scope.floor_hz) if rates else None

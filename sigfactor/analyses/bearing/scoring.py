@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal, Self
 
 import numpy as np
@@ -144,9 +145,6 @@ class Spectra:
                 return found.hz / parts
         return None
 
-    def witnesses(self, lines: Lines, band: int) -> Lines:
-        return lines.take([band, band + len(lines.values) // 2])
-
     def _doubt(self, found: Comb) -> Reason | None:
         order = found.hz / self.shaft_hz if self.shaft_hz else 0
         whole = round(order)
@@ -161,16 +159,16 @@ class Spectra:
     def _is_half_of_faster(self, found: Comb) -> bool:
         """Whether only the even lines stand, so that the impacts come twice as often."""
         hertz = found.hz * np.arange(1, HARMONICS + 1)
-        heights = self.witnesses(self.evidence, found.band).at(hertz).mean(axis=0)
+        heights = _paired(self.evidence.at(hertz))[found.band]
         odd, even = heights[::2], heights[1::2]
         return bool(even.min() >= 2 * FAULT and np.median(odd) < even.min() / 3)
 
     def _typical(self, found: Comb, shift: float) -> float:
         """The median unmasked line of the comb, moved each way by this share of its spacing."""
         harmonics = np.arange(1, HARMONICS + 1) + np.array([[-shift], [shift]])
-        heights = self.witnesses(self.evidence, found.band).at(found.hz * harmonics).mean(axis=0)
-        unmasked = self.fine.take([found.band]).at(found.hz * harmonics)[0] != 1
-        return float(np.median(heights[unmasked])) if unmasked.any() else NOISE
+        heights = _paired(self.evidence.at(found.hz * harmonics))[found.band]
+        unmasked = self.fine.at(found.hz * harmonics)[found.band] != 1
+        return float(median(heights[unmasked].tolist())) if unmasked.any() else NOISE
 
     def _family(self, hz: np.ndarray, offsets_hz: Sequence[float]) -> np.ndarray:
         rates, rows = np.unique(hz.astype(np.float32), return_inverse=True)
@@ -183,13 +181,17 @@ class Spectra:
 
     def _refined(self, hz: float, band: int) -> float:
         """The rate at the full resolution of the recording."""
-        pair, reach = self.witnesses(self.fine, band), self.resolution_hz / 3
+        pair, reach = witnesses(self.fine, band), self.resolution_hz / 3
         harmonics = np.arange(1, HARMONICS + 1)
         # What is left beside a mask would pull the rate aside.
         unmasked = pair.at(hz * harmonics)[0] != 1
         rates = np.linspace(hz - reach, hz + reach, 1 + int(8 * HARMONICS * reach / pair.step_hz))
         heights = np.log1p(pair.at(rates[:, None] * harmonics[unmasked])).sum(axis=(0, 2))
         return float(rates[heights >= heights.max() - 1e-6].mean())
+
+
+def witnesses(lines: Lines, band: int) -> Lines:
+    return lines.take([band, band + len(lines.values) // 2])
 
 
 def likeliest(best: Comb, others: Sequence[Comb]) -> Comb:

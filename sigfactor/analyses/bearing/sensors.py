@@ -10,9 +10,11 @@ from sigfactor.analyses.bearing.report import Levels, Zone
 from sigfactor.analyses.bearing.spec import BearingSpec, MachineClass
 from sigfactor.analyses.bearing.units import unit_of
 from sigfactor.dsp.runs import runs_of
-from sigfactor.dsp.vibration.levels import band_rms, standardise
+from sigfactor.dsp.standardise import standardise
+from sigfactor.dsp.vibration.levels import band_rms
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Channel, Recording, Stream
+from sigfactor.threads import parallel_map
 
 _MOST_CHANNELS = 32
 _FEWEST_SAMPLES = 16
@@ -105,7 +107,7 @@ def measure(sensor: Sensor, rate_hz: float, shaft_hz: float | None, spec: Bearin
         rms=rounded(sensor.rms),
         peak=rounded(crest * sensor.rms),
         crest_factor=rounded(crest),
-        kurtosis=rounded(np.square(squares).mean(dtype=float)),
+        kurtosis=rounded(np.square(squares, out=squares).mean(dtype=float)),
         velocity_rms_mm_s=velocity,
         velocity_band_hz=band,
         zone=zone,
@@ -131,7 +133,7 @@ def _tachometer(recording: Recording, name: str) -> Stream:
     for stream in recording.streams:
         for row, known in enumerate(stream.names):
             if known.casefold() == name.casefold():
-                _require_finite(known, stream.data[row])
+                _finite_range(known, stream.data[row])
                 return stream.take([row])
     names = [known for stream in recording.streams for known in stream.names]
     raise InputError(
@@ -171,18 +173,10 @@ def _vibration(
 
 
 def _sensors(channels: Sequence[Channel], data: np.ndarray, notices: list[Notice]) -> list[Sensor]:
-    sensors, constant, clipped = [], [], []
-    for channel, x in zip(channels, data, strict=True):
-        _require_finite(channel.name, x)
-        low, high = x.min(), x.max()
-        if float(high) - float(low) < 1e-100:
-            constant.append(channel.name)
-            continue
-        share = (int(np.count_nonzero((x == low) | (x == high))) - 2) / len(x)
-        if share > _CLIPPED_SHARE:
-            clipped.append(channel.name)
-        scaled = standardise(x)
-        sensors.append(Sensor(channel.name, channel.unit, scaled.x, scaled.rms, share))
+    found = parallel_map(lambda row: _sensor(channels[row], data[row]), range(len(data)))
+    sensors = [sensor for sensor in found if sensor]
+    constant = [channel.name for channel, sensor in zip(channels, found, strict=True) if not sensor]
+    clipped = [sensor.name for sensor in sensors if sensor.clipped > _CLIPPED_SHARE]
     if not sensors:
         raise InputError(
             "constant_signal",
@@ -204,12 +198,24 @@ def _sensors(channels: Sequence[Channel], data: np.ndarray, notices: list[Notice
     return sensors
 
 
-def _require_finite(name: str, x: np.ndarray) -> None:
-    usable = np.abs(x) < min(1e100, float(np.finfo(x.dtype).max))
-    if not usable.all():
+def _sensor(channel: Channel, x: np.ndarray) -> Sensor | None:
+    """None for a constant channel."""
+    low, high = _finite_range(channel.name, x)
+    if high - low < 1e-100:
+        return None
+    at_the_ends = int(np.count_nonzero(x == low) + np.count_nonzero(x == high))
+    scaled = standardise(x)
+    return Sensor(channel.name, channel.unit, scaled.x, scaled.rms, (at_the_ends - 2) / len(x))
+
+
+def _finite_range(name: str, x: np.ndarray) -> tuple[float, float]:
+    low, high, limit = float(x.min()), float(x.max()), min(1e100, float(np.finfo(x.dtype).max))
+    if not -limit < low <= high < limit:
+        usable = np.abs(x) < limit
         raise InputError(
             "missing_samples",
             f"{name} has {np.count_nonzero(~usable)} samples that are NaN, infinite or beyond "
             f"any sensor, the first at sample {usable.argmin()}. Send a whole snapshot, or read "
             "a whole part with start_s and end_s.",
         )
+    return low, high

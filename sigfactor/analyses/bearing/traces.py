@@ -3,6 +3,7 @@
 import numpy as np
 
 from sigfactor.analyses.bearing.examine import USUAL_SHAFT_HZ, Findings
+from sigfactor.analyses.bearing.scoring import witnesses
 from sigfactor.analyses.bearing.sensors import Sensor
 from sigfactor.analyses.bearing.speed import Shaft
 from sigfactor.analyses.bearing.views import Factors, Views
@@ -60,7 +61,7 @@ def factors(found: Factors, views: Views, rate_hz: float, start_s: float) -> dic
 def envelope(found: Findings, band: int) -> dict[str, np.ndarray]:
     """Power over the noise floor in one band: its plain witness, then its whitened one."""
     lines, chosen = found.views.lines, found.views.bands[band]
-    hertz, pair = _thinned(found.spectra.witnesses(lines, band).values, lines.step_hz, 2 * _POINTS)
+    hertz, pair = _thinned(witnesses(lines, band).values, lines.step_hz, 2 * _POINTS)
     return {
         "envelope_hz": hertz,
         "envelope": pair,

@@ -7,7 +7,7 @@ import numpy as np
 from sigfactor.analyses.bearing.examine import Findings
 from sigfactor.analyses.bearing.kinematics import FaultType, Target
 from sigfactor.analyses.bearing.report import Evidence, Grade, Line, Reason, Verdict
-from sigfactor.analyses.bearing.scoring import FAULT, Comb
+from sigfactor.analyses.bearing.scoring import FAULT, Comb, witnesses
 from sigfactor.analyses.bearing.sensors import rounded
 from sigfactor.analyses.bearing.speed import Obstacle
 from sigfactor.dsp.vibration.lines import HARMONICS
@@ -120,7 +120,7 @@ def _part(target: Target) -> str:
 def _lines(shaft: Findings, found: Comb, spacing_hz: float | None) -> list[Line]:
     z = shaft.views.lines if found.doubt else shaft.spectra.fine
     broad = found.pattern == "bursts"
-    values = shaft.spectra.witnesses(z, found.band).values[1 if broad else 0]
+    values = witnesses(z, found.band).values[1 if broad else 0]
     lines = []
     for harmonic in range(1, 3 if broad else HARMONICS + 1):
         for sideband in range(-2, 3) if spacing_hz and not broad else (0,):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from sigfactor.analyses.robust_nmf.variants import fit_bands
 from sigfactor.dsp.runs import runs_of
 from sigfactor.dsp.spectrogram import spectrogram
 from sigfactor.dsp.vibration.envelopes import Carrier, demodulate, grid
-from sigfactor.dsp.vibration.lines import Lines, line_spectra, waves
+from sigfactor.dsp.vibration.lines import Lines, by_rows, line_spectra, tasks_of, waves
 from sigfactor.dsp.vibration.pickers import autogram_gain, kurtogram_band
 from sigfactor.threads import parallel_map
 
@@ -23,7 +24,6 @@ _MOST_FRAMES = 512  # only the bands are wanted, and they settle on a sample of 
 _MOST_NMF_BANDS = 12
 _DEEPEST_TREE = 5
 _WIDEST_BANDS = 11  # the whole, the halves and the quarters
-_CHUNK = 16  # spectra at a time
 _NMF = RobustNmfSpec(iterations=30)
 
 
@@ -44,7 +44,7 @@ class Views:
 
     bands: list[Band]
     lines: Lines  # the plain spectrum of each band, then the whitened one of each
-    envelopes: np.ndarray | None = None  # whitened, of the first and widest bands
+    envelopes: np.ndarray | None = None  # whitened, of the widest bands, as Fourier coefficients
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +69,11 @@ class Scope:
         return Factors(V, times_s, fit.W[:, owners], fit.H[owners], edges)
 
     def grid_views(self) -> Views:
-        return self._views(grid(len(self.carrier.plain), self._lines / 2), "grid")
+        return self._views(list(chain(*grid(len(self.carrier.plain), self._lines / 2))), "grid")
 
     def nmf_views(self, factors: Factors) -> Views:
         edges = (factors.edges * len(self.carrier.plain)).astype(int).tolist()
-        return self._views([[slice(*pair)] for pair in edges], "nmf")
+        return self._views([slice(*pair) for pair in edges], "nmf")
 
     def picked_view(self, x: np.ndarray, method: Picker) -> Views:
         """The squared envelope of one band, which stands as both witnesses."""
@@ -87,18 +87,19 @@ class Scope:
     def _lines(self) -> int:
         return min(int(self.top_hz * self.carrier.seconds) + 2, len(self.carrier.plain))
 
-    def _views(self, batches: Sequence[Sequence[slice]], source: BandSource) -> Views:
-        """The bands of a batch are equally wide."""
-        bands = [self._band(part, source) for batch in batches for part in batch]
-        rows = np.hstack(parallel_map(self._envelopes, batches)).reshape(2 * len(bands), -1)
-        spectra = parallel_map(self._spectra, np.split(rows, range(_CHUNK, len(rows), _CHUNK)))
-        lines = Lines(np.vstack([chunk.values for chunk in spectra]), spectra[0].step_hz)
-        return Views(bands, lines, waves(rows[len(bands) :][:_WIDEST_BANDS]))
+    def _views(self, parts: Sequence[slice], source: BandSource) -> Views:
+        cuts = [x[part] for x in (self.carrier.plain, self.carrier.whitened) for part in parts]
+        widths = np.array([len(cut) for cut in cuts])
+        rows = np.empty((len(cuts), self._lines), np.complex64)
 
-    def _envelopes(self, parts: Sequence[slice]) -> np.ndarray:
-        witnesses = self.carrier.plain, self.carrier.whitened
-        rows = np.array([witness[part] for witness in witnesses for part in parts])
-        return demodulate(rows, self._lines).reshape(2, len(parts), -1)
+        def fill(chosen: np.ndarray) -> None:
+            rows[chosen] = demodulate(np.array([cuts[i] for i in chosen]), self._lines)
+
+        # Cuts of one width go together, and the widest first, so that the threads end together.
+        groups = [np.flatnonzero(widths == width) for width in np.unique(widths)[::-1]]
+        parallel_map(fill, [g[task] for g in groups for task in tasks_of(len(g), widths[g[0]])])
+        bands = [self._band(part, source) for part in parts]
+        return Views(bands, by_rows(self._spectra, rows), rows[len(parts) :][:_WIDEST_BANDS].copy())
 
     def _spectra(self, rows: np.ndarray) -> Lines:
         seconds = self.carrier.seconds

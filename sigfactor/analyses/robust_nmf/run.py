@@ -89,7 +89,7 @@ def _preview(V: np.ndarray) -> np.ndarray:
 
 
 def _bands(fit: RobustFit) -> list[Band]:
-    sums = fit.W.sum(axis=0) * np.nanmean(fit.H, axis=1, dtype=np.float64)
+    sums = fit.W.sum(axis=0) * fit.H.sum(axis=1, dtype=np.float64, where=~np.isnan(fit.H[0]))
     bands = []
     for column, mask, share in zip(fit.W.T, fit.masks.T, sums / sums.sum(), strict=True):
         runs = runs_of(mask > 0.5)
@@ -121,21 +121,19 @@ def _demodulate(
     signal: Signal, masks: np.ndarray, spec: RobustNmfSpec
 ) -> tuple[dict[str, np.ndarray], list[list[Line]]]:
     """Each band's waveform and envelope spectrum, and the lines in that."""
-    cutter = Bands(signal.x, spec.window)
-    missing = np.isnan(signal.x[signal.recorded])
+    bands = Bands(signal.x, spec.window, masks.T)
     max_hz = min(spec.envelope_max_hz or signal.rate_hz / 8, signal.rate_hz / 2)
-    hertz = cutter.envelope_hertz(signal.rate_hz, max_hz)
-    waveforms = np.empty((masks.shape[1], len(missing)), cutter.dtype)
+    hertz = bands.envelope_hertz(signal.rate_hz, max_hz)
     envelopes = np.zeros((masks.shape[1], len(hertz)), np.float32)
 
     def demodulate(k: int) -> list[Line]:
-        waveforms[k] = cutter.waveform(masks[:, k])[signal.recorded]
-        spectrum = cutter.envelope_spectrum(masks[:, k], signal.rate_hz)
+        spectrum = bands.envelope_spectrum(k, signal.rate_hz)
         envelopes[k, : len(spectrum.depth)] = spectrum.depth[: len(hertz)]
         return deepest_lines(spectrum, max_hz)
 
-    lines = parallel_map(demodulate, range(len(waveforms)))
-    waveforms[:, missing] = np.nan
+    lines = parallel_map(demodulate, range(len(envelopes)))
+    waveforms = bands.waveforms[:, signal.recorded]
+    waveforms[:, np.flatnonzero(np.isnan(signal.x[signal.recorded]))] = np.nan
     return {"waveforms": waveforms, "envelope_spectra": envelopes, "envelope_hz": hertz}, lines
 
 

@@ -8,6 +8,7 @@ from scipy import fft, ndimage
 
 from sigfactor.dsp.spectrogram import hann
 from sigfactor.dsp.vibration.lines import noise_floor
+from sigfactor.threads import parallel_map
 
 _DITHER = 5e-4  # without noise, whitening turns the leakage of a pure tone into lines
 _FADE_PARTS = 200
@@ -15,6 +16,7 @@ _FLOOR_BLOCK_HZ = 20.0
 _TONE_CEILING = 6.0  # times the floor; any lower cuts the faint harmonics of a buried fault
 _KNEE = 2.0  # in median powers: linear below, so a knock counts for little more than an impact
 _FINEST_SPLIT = 8
+_BLOCK_SAMPLES = 2**15  # resampled at one time
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +50,27 @@ class Carrier:
     def steadied(self, angle: np.ndarray) -> "Carrier":
         """Resampled at even steps of `angle`, which rises from 0 to 1 at even steps of time."""
         size = fft.next_fast_len(2 * (len(self.plain) - 1), real=True)
-        dense = fft.irfft(self.plain, 2 * size) * 2
-        places = np.interp(np.arange(size) / size, angle, np.linspace(0, len(dense), len(angle)))
-        x = ndimage.map_coordinates(dense, places[None], mode="grid-wrap")
+        dense, x = np.empty(2 * size, np.float32), np.empty(size, np.float32)
+
+        def spline_at_twice_the_rate(phase: int) -> None:
+            turn = np.arange(len(self.plain), dtype=np.float32) * np.float32(np.pi / size)
+            spectrum = self.plain * (3 / (2 + np.cos(turn)))  # undoes a cubic B-spline's smoothing
+            dense[phase::2] = fft.irfft(spectrum * phasor(turn) if phase else spectrum, size)
+
+        def resample(first: int) -> None:
+            steps = np.arange(first, min(first + _BLOCK_SAMPLES, size)) / size
+            places = np.interp(steps, angle, np.linspace(0, len(dense), len(angle)))
+            out = x[first : first + len(steps)]
+            ndimage.map_coordinates(dense, places[None], out, mode="grid-wrap", prefilter=False)
+
+        parallel_map(spline_at_twice_the_rate, (1, 0))
+        parallel_map(resample, range(0, size, _BLOCK_SAMPLES))
         return Carrier.of(x, size / self.seconds)
+
+
+def phasor(angle: np.ndarray) -> np.ndarray:
+    """exp(i angle), which NumPy itself does not vectorise."""
+    return np.asarray(np.cos(angle) + 1j * np.sin(angle))
 
 
 def grid(bins: int, narrowest: float) -> list[list[slice]]:

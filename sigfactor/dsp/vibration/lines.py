@@ -1,13 +1,17 @@
 """Line spectra, scaled so that noise has mean 1, and the combs of harmonics in them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
 from sigfactor.dsp.spectrogram import hann
+from sigfactor.threads import parallel_map
 
 HARMONICS = 5
+_FFT_ROWS = 4  # SciPy's FFT takes rows in fours, one to a vector lane
+_TASK_VALUES = 2**17  # enough to repay a task of their own, and few enough for the cache
 _WARP_OVERSAMPLING = 8  # samples to the fastest cycle, enough for straight-line interpolation
 
 
@@ -25,7 +29,7 @@ class Lines:
         points = np.rint(np.abs(hertz) / self.step_hz).astype(np.intp)
         return np.take(self.values, points, axis=1, mode="clip")
 
-    def take(self, rows: slice | list[int] | np.ndarray) -> "Lines":
+    def take(self, rows: list[int] | np.ndarray) -> "Lines":
         return Lines(self.values[rows], self.step_hz)
 
     def replaced(self, where: np.ndarray, value: float) -> "Lines":
@@ -41,10 +45,30 @@ class Lines:
             return self
         stride = max(1, int(points / 5))
         kernel = np.hanning((int(2 * points) | 1) + 2)[1:-1].astype(np.float32)
-        padded = np.pad(self.values, ((0, 0), (len(kernel) // 2,) * 2), mode="edge")
-        windows = np.lib.stride_tricks.sliding_window_view(padded, len(kernel), axis=1)
-        values = np.einsum("ijk,k->ij", windows[:, ::stride], kernel / kernel.sum())
-        return Lines(values, self.step_hz * stride)
+        kernel /= kernel.sum()
+
+        def smooth(rows: np.ndarray) -> Lines:
+            padded = np.pad(rows, ((0, 0), (len(kernel) // 2,) * 2), mode="edge")
+            windows = np.lib.stride_tricks.sliding_window_view(padded, len(kernel), axis=1)
+            return Lines(
+                np.einsum("ijk,k->ij", windows[:, ::stride], kernel), self.step_hz * stride
+            )
+
+        return by_rows(smooth, self.values)
+
+
+def tasks_of(rows: int, width: int) -> list[slice]:
+    """Groups of rows, each of which one thread transforms at one time."""
+    step = _FFT_ROWS * max(_TASK_VALUES // (_FFT_ROWS * width), 1)
+    return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+def by_rows(function: Callable[[np.ndarray], Lines], rows: np.ndarray) -> Lines:
+    """`function(rows)`, spread over the threads."""
+    parts = parallel_map(lambda task: function(rows[task]), tasks_of(len(rows), rows.shape[-1]))
+    if len(parts) == 1:
+        return parts[0]
+    return Lines(np.concatenate([part.values for part in parts]), parts[0].step_hz)
 
 
 def noise_floor(power: np.ndarray, block: int) -> np.ndarray:
@@ -80,6 +104,13 @@ def waves(coefficients: np.ndarray, angle: np.ndarray | None = None) -> np.ndarr
     before = places.astype(np.intp)
     left, right = (np.take(dense, before + step, axis=1, mode="wrap") for step in (0, 1))
     return np.asarray(left + (right - left) * (places - before).astype(np.float32))
+
+
+def extended(places: np.ndarray, known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`np.interp`, but the first and the last straight line go on past the ends."""
+    slopes = np.diff(values)[[0, -1]] / np.diff(known)[[0, -1]]
+    before, after = np.minimum(places - known[0], 0), np.maximum(places - known[-1], 0)
+    return np.asarray(np.interp(places, known, values) + slopes[0] * before + slopes[1] * after)
 
 
 def line_spectra(rows: np.ndarray, seconds: float, top_hz: float, floor_hz: float) -> Lines:

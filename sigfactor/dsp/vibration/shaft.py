@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
 from scipy import fft, ndimage
-from scipy.interpolate import make_interp_spline
 
-from sigfactor.dsp.vibration.envelopes import Carrier, demodulate
-from sigfactor.dsp.vibration.lines import Lines, line_spectra, near_multiples, waves
+from sigfactor.dsp.vibration.envelopes import Carrier, demodulate, phasor
+from sigfactor.dsp.vibration.lines import (
+    Lines,
+    by_rows,
+    extended,
+    line_spectra,
+    near_multiples,
+    tasks_of,
+    waves,
+)
+from sigfactor.threads import parallel_map
 
 _HARMONICS = np.arange(1, 11)
 # Their weights, with every second one left out, every third, and so on.
@@ -21,6 +30,7 @@ _MOST_FOR_UNBALANCE = 5.0  # but a loud line at the speed itself is often all th
 # The skirt of a loud line, this far below its top, would support every speed nearby.
 _SKIRT, _LOBE_POINTS = 1.7, 11
 
+_ROWS = 7  # for a signal: itself, then the envelopes of its whole spectrum and of the halves
 _PIECE_TURNS = (12, 16, 32)  # for each round of tracking
 _LARGEST_STEP = (0.04, 0.01, 0.004)  # in speed, from one piece to the next
 _LOG_STEP = 0.001
@@ -106,7 +116,7 @@ class Evidence:
 class Survey:
     """The slow part of each signal and a few of its envelopes, where a shaft leaves its lines."""
 
-    coefficients: np.ndarray  # (signals, 7, lines): the signal itself first
+    coefficients: np.ndarray  # (signals * _ROWS, lines)
     seconds: float
     mains_hz: Sequence[float]
 
@@ -114,24 +124,26 @@ class Survey:
     def of(cls, carriers: Sequence[Carrier], top_hz: float, mains_hz: Sequence[float]) -> Self:
         seconds, bins = carriers[0].seconds, len(carriers[0].plain)
         lines = min(int(top_hz * seconds) + 2, bins)
-        rows = []
-        for carrier in carriers:
-            both = np.stack((carrier.plain, carrier.whitened))
-            halves = both[:, : bins // 2 * 2].reshape(4, -1)
-            slow = carrier.plain[:lines] / bins
-            rows.append(np.vstack((slow, demodulate(both, lines), demodulate(halves, lines))))
-        return cls(np.array(rows), seconds, mains_hz)
+
+        def envelopes(task: tuple[Carrier, int]) -> np.ndarray:
+            carrier, parts = task
+            both = np.stack([x[: bins // parts * parts] for x in (carrier.plain, carrier.whitened)])
+            rows = demodulate(both.reshape(2 * parts, -1), lines)
+            return np.vstack((carrier.plain[:lines] / bins, rows)) if parts == 1 else rows
+
+        rows = parallel_map(envelopes, list(product(carriers, (1, 2))))
+        return cls(np.vstack(rows), seconds, mains_hz)
 
     @property
     def top_hz(self) -> float:
-        return float(self.coefficients.shape[2] / self.seconds)
+        return float(self.coefficients.shape[1] / self.seconds)
 
     def evidence(self, shaft_hz: float, angle: np.ndarray | None) -> Evidence:
         """For a shaft near `shaft_hz`."""
-        z = line_spectra(self._waves(angle), self.seconds, self.top_hz, shaft_hz)
-        values = z.log1p().values.reshape(*self.coefficients.shape[:2], -1)
-        direct = np.maximum(values[:, 0].max(axis=0) - _DIRECT_NOISE, 0)
-        envelope = np.maximum(values[:, 1:].max(axis=(0, 1)) - _ENVELOPE_NOISE, 0)
+        z = self._spectra(angle, shaft_hz)
+        highest = z.values.reshape(-1, _ROWS, z.values.shape[1]).max(axis=0)
+        direct = np.maximum(np.log(highest[0] + 1) - _DIRECT_NOISE, 0)
+        envelope = np.maximum(np.log(highest[1:].max(axis=0) + 1) - _ENVELOPE_NOISE, 0)
         for row in (direct, envelope):
             row[row < ndimage.maximum_filter1d(row, _LOBE_POINTS) - _SKIRT] = 0
         capped = np.minimum(direct, _MOST_PER_LINE) + np.minimum(envelope, _MOST_PER_LINE)
@@ -156,7 +168,7 @@ class Survey:
             centres, shifts = self._slide(angle, share, shaft_hz, step)
             if np.ptp(shifts) < _STEADY:
                 break
-            speed = np.exp(make_interp_spline(centres, shifts, k=1)(clock))
+            speed = np.exp(extended(clock, centres, shifts))
             further = np.append(0, np.cumsum(speed[1:] + speed[:-1]))
             angle = np.interp(clock if angle is None else angle, clock, further / further[-1])
         if angle is None:
@@ -164,8 +176,11 @@ class Survey:
         gain = self._sharpness(angle, shaft_hz) - self._sharpness(None, shaft_hz)
         return angle if np.sort(gain)[-3:].mean() > _LEAST_SHARPENING and gain.sum() > 0 else None
 
-    def _waves(self, angle: np.ndarray | None) -> np.ndarray:
-        return waves(self.coefficients.reshape(-1, self.coefficients.shape[2]), angle)
+    def _spectra(self, angle: np.ndarray | None, shaft_hz: float) -> Lines:
+        return by_rows(
+            lambda rows: line_spectra(waves(rows, angle), self.seconds, self.top_hz, shaft_hz),
+            self.coefficients,
+        )
 
     def _mains(self, z: Lines, bins: float = 1.5) -> np.ndarray:
         hertz = z.hertz
@@ -176,7 +191,7 @@ class Survey:
         return found
 
     def _sharpness(self, angle: np.ndarray | None, shaft_hz: float) -> np.ndarray:
-        z = line_spectra(self._waves(angle), self.seconds, self.top_hz, shaft_hz)
+        z = self._spectra(angle, shaft_hz)
         counted = ~self._mains(z) & (z.hertz > shaft_hz / 2)
         return np.asarray(np.log(1 + np.mean(np.square(z.values * counted, dtype=float), axis=1)))
 
@@ -184,22 +199,30 @@ class Survey:
         self, angle: np.ndarray | None, share: float, shaft_hz: float, step: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The middle of each piece, and the logarithm of its relative speed."""
-        rows = self._waves(angle)
+        tasks = tasks_of(*self.coefficients.shape)
+        rows = np.vstack(parallel_map(lambda task: waves(self.coefficients[task], angle), tasks))
         size = fft.next_fast_len(int(share * rows.shape[1]), real=True)
         seconds = self.seconds * size / rows.shape[1]
         starts = np.linspace(0, rows.shape[1] - size, int(2 * rows.shape[1] / size)).astype(int)
-        pieces = np.lib.stride_tricks.sliding_window_view(rows, size, axis=1)[:, starts]
-        z = line_spectra(pieces, seconds, self.top_hz, 4 * shaft_hz)
-        heights = np.maximum(np.log(z.values + 1) - _DIRECT_NOISE, 0).sum(axis=0)
-        flat = Lines(heights, z.step_hz)
+        windows = np.lib.stride_tricks.sliding_window_view(rows, size, axis=1)
+
+        def heights_of(task: slice) -> np.ndarray:
+            z = line_spectra(windows[:, starts[task]], seconds, self.top_hz, 4 * shaft_hz)
+            return np.asarray(np.maximum(np.log(z.values + 1) - _DIRECT_NOISE, 0).sum(axis=0))
+
+        heights = np.vstack(parallel_map(heights_of, tasks_of(len(starts), len(rows) * size)))
+        flat = Lines(heights, 0.5 / seconds)
         heights[:, self._mains(flat)] = 0
 
         places = np.exp(np.arange(np.log(0.8 * shaft_hz), np.log(self.top_hz), _LOG_STEP))
-        places /= z.step_hz
+        places /= flat.step_hz
         below = np.minimum(places.astype(np.intp), heights.shape[1] - 2)
         above = np.minimum(places - below, 1)
         # A slow line is wide on this axis, and must not count for more on that account.
-        patterns = (heights[:, below] * (1 - above) + heights[:, below + 1] * above) * places**0.5
+        weights = (np.array((1 - above, above)) * places**0.5).astype(np.float32)
+        patterns = (
+            heights.take(below, axis=1) * weights[0] + heights.take(below + 1, axis=1) * weights[1]
+        )
         shifts = _align(patterns, round(step / _LOG_STEP)) * _LOG_STEP
         smooth = ndimage.median_filter(shifts, 3, mode="nearest")
         return (starts + size / 2) / rows.shape[1], smooth - smooth.mean()
@@ -214,18 +237,19 @@ def _align(patterns: np.ndarray, reach: int) -> np.ndarray:
     """How far each row lies to the right of those before it, within `reach` of its neighbour."""
     size = fft.next_fast_len(2 * patterns.shape[1], real=True)
     spectra = fft.rfft(patterns, size)
-    turn = 2j * np.pi * np.arange(spectra.shape[1]) / size
+    turn = np.arange(spectra.shape[1], dtype=np.float32) * np.float32(2 * np.pi / size)
     template, shifts = spectra[0].copy(), [0.0]
     moves = np.arange(-reach - 1, reach + 2)
     reluctance = 1 - 0.2 * (moves / reach) ** 2
     for spectrum in spectra[1:]:
         last = round(shifts[-1])
-        match = fft.irfft(spectrum * template.conj(), size)[(last + moves) % size]
-        match = np.maximum(match, 0) + 1e-9
+        every = fft.irfft(spectrum * template.conj(), size)
+        # Rounding errors must not choose the move where nothing within reach matches.
+        match = np.maximum(every[(last + moves) % size] - 1e-5 * every.max(), 0) + 1e-9
         best = 1 + int((match * reluctance)[1:-1].argmax())
         left, top, right = match[best - 1 : best + 2]
         bend = left - 2 * top + right
         between = np.clip((left - right) / (2 * bend), -1, 1) if bend < 0 else 0
         shifts.append(last + moves[best] + between)
-        template += spectrum * np.exp(turn * shifts[-1])
+        template += spectrum * phasor(turn * float(shifts[-1]))
     return np.array(shifts)

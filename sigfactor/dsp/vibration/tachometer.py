@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.interpolate import make_interp_spline
+
+from sigfactor.dsp.vibration.lines import extended
 
 _FEWEST_PULSES = 4
 _NEIGHBOURS = 9
@@ -18,7 +19,7 @@ class Turning:
 
     def at(self, times_s: np.ndarray) -> np.ndarray:
         """The turns made by these times. Beyond the pulses, the nearest speed holds."""
-        return np.asarray(make_interp_spline(self.times_s, self.turns, k=1)(times_s))
+        return extended(times_s, self.times_s, self.turns)
 
 
 def read_pulses(x: np.ndarray, rate_hz: float, pulses_per_turn: float) -> Turning | None:
