@@ -10,41 +10,30 @@ from typing import Any
 
 from celery import bootsteps, signals
 
-from sigfactor.catalog import load_all
-from sigfactor.threads import core_count, limit_threads
+from sigfactor.runner import load_all
+from sigfactor.threads import limit_threads
 from sigfactor.versions import versions
-from store.broker import Queue
 from store.logs import configure_logs
+from store.queues import Queue
+from workers.broker import celery_app
 from workers.context import context, name_worker
 from workers.keeper import Keeper
-from workers.pool import Prefork
 
 _CHILD_NICENESS = 10  # the API and Redis answer promptly while every core computes
 
 
-def run_worker(queue: Queue, slots: int) -> None:
+def run_worker(queue: Queue, slots: int, threads: int) -> None:
     """The supervisor has checked the store. This process forks, so it never touches the blobs."""
     configure_logs(f"{queue} worker")
     name_worker()
     versions()
     if queue == "short":
         import_module("sigfactor.reports.sheet")  # Matplotlib, for a quick first report
-    load_all()  # in the main process, so that a replacement child starts warm
+    load_all(backwards=queue == "long")  # before the fork, so that a new child starts warm
 
-    app = context().broker.app
-    app.conf.update(
-        imports=["workers.tasks"],
-        worker_pool=Prefork,
-        worker_disable_prefetch=True,  # pop a message only for a free child
-        worker_enable_prefetch_count_reduction=False,
-        # It cancels only late-acknowledged tasks, so none of ours. Left unset, Celery warns.
-        worker_cancel_long_running_tasks_on_connection_loss=True,
-        worker_enable_remote_control=False,
-        worker_proc_alive_timeout=60,
-        worker_redirect_stdouts=False,
-    )
+    app = celery_app(context().settings)
     _attach_keeper(app, Keeper(context(), queue, slots))
-    _attach_child_setup(threads=1 if queue == "short" else core_count())
+    _attach_child_setup(threads)
     _quieten_celery()
     gc.freeze()  # or each child's first collection would copy the whole heap
     app.Worker(
