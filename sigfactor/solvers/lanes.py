@@ -12,7 +12,14 @@ from typing import Any, TypeVar, cast
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 PARTIALS = 8  # the lanes of a running sum in `add_dot`
 
@@ -181,19 +188,18 @@ def expand(typing: Any, shrunk: Any) -> Any:
 
 
 def _define(operations: tuple[Any, ...], opcode: str) -> None:
-    @_instruction
-    def apply(typing: Any, lanes: Any, other: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            right = _spread(context, builder, args[1], other, lanes)
-            return getattr(builder, opcode)(args[0], right, flags=_FUSED)
+    """An `overload` would compile a function for each pair of types."""
 
-        return lanes(lanes, other), generate
+    def typer(lanes: Any, other: Any) -> Any:
+        return lanes if isinstance(lanes, Lanes) else None
 
-    def choose(lanes, other):  # type: ignore[no-untyped-def]  # Numba compares it to the lambda
-        return (lambda lanes, other: apply(lanes, other)) if isinstance(lanes, Lanes) else None
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        right = _spread(context, builder, args[1], signature.args[1], signature.args[0])
+        return getattr(builder, opcode)(args[0], right, flags=_FUSED)
 
     for operation in operations:
-        overload(operation)(choose)
+        type_callable(operation)(lambda typing: typer)
+        lower_builtin(operation, Lanes, types.Any)(generate)
 
 
 _define((operator.add, operator.iadd), "fadd")
