@@ -55,6 +55,7 @@ def _attach_keeper(app: Any, keeper: Keeper) -> None:
 
         def stop(self, worker: Any) -> None:
             keeper.stop()
+            os._exit(worker.exitcode or 0)  # Celery would spend a second on a pool that is gone
 
         terminate = stop
 
