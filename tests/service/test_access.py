@@ -3,12 +3,13 @@ import re
 import stat
 import subprocess
 import sys
+from contextlib import suppress
 
 import httpx
 
 from sigfactor.catalog import ANALYSES
 from tests.support.jobs import QUICK, TINY
-from tests.support.live import Caller
+from tests.support.live import Caller, until
 
 
 def test_every_route_needs_a_key(service):
@@ -21,7 +22,7 @@ def test_every_route_needs_a_key(service):
 
 
 def test_another_tenants_id_is_as_missing_as_an_unknown_one(service, api, new_tenant):
-    job = api.analyze(TINY, QUICK, labels='{"patient": "p17"}')
+    job = api.analyze(TINY, QUICK, labels=json.dumps({"patient": api.tenant}))
     batch = api.post(
         "/v1/batches", json={"jobs": [{"inputs": job["inputs"], "spec": QUICK}]}
     ).json()
@@ -41,8 +42,8 @@ def test_another_tenants_id_is_as_missing_as_an_unknown_one(service, api, new_te
         borrowed = {"inputs": [{"signal": ids["signal_id"]}], "spec": QUICK}
         assert other.post("/v1/jobs", json=borrowed).status_code == 404
         assert other.post("/v1/batches", json={"jobs": [borrowed]}).status_code == 404
-        assert other.get("/v1/jobs?label=patient:p17").json()["items"] == []
-        assert other.delete("/v1/jobs?label=patient:p17").json() == {"erased": 0}
+        assert other.get(f"/v1/jobs?label=patient:{api.tenant}").json()["items"] == []
+        assert other.delete(f"/v1/jobs?label=patient:{api.tenant}").json() == {"erased": 0}
 
     assert api.job(job["id"]) == job
 
@@ -68,25 +69,25 @@ def test_a_key_is_made_listed_and_revoked_from_the_command_line(service):
 
 def test_the_data_folder_is_its_owners_alone(service, api):
     api.analyze(TINY, QUICK)
-    shared = [
-        path
-        for path in (service.data_dir, *service.data_dir.rglob("*"))
-        if path.exists() and path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
-    ]
-    assert shared == []
+    modes = {}
+    for path in (service.data_dir, *service.data_dir.rglob("*")):
+        with suppress(FileNotFoundError):  # Redis and the sweep remove files meanwhile
+            modes[path] = path.stat().st_mode
+    assert [path for path, mode in modes.items() if mode & (stat.S_IRWXG | stat.S_IRWXO)] == []
 
 
 def test_logs_hold_ids_but_no_keys_labels_or_names(service, api):
+    earlier = len(service.log)
     signal_id = api.upload(b"Secret,Sample\n1,Confidential\n2,3\n", "Private.csv")
     job = api.ended(api.submit(signal_id, QUICK, labels={"patient": "Hidden"}))
-    request_id = api.get("/v1/jobs?label=patient:Hidden").headers["X-Request-Id"]
-    api.get("/v1/jobs/Hidden")
+    answers = api.get("/v1/jobs?label=patient:Hidden"), api.get("/v1/jobs/Hidden")
 
-    assert job["id"] in service.log
-    assert request_id in service.log
-    key = api.headers["Authorization"].split()[1]
-    for text in ("Secret", "Confidential", "Private", "Hidden", key, service.key):
-        assert text not in service.log
+    # A line is written after its answer has been sent, by the worker as by the API.
+    marks = [f'"job": "{job["id"]}"', *(answer.headers["X-Request-Id"] for answer in answers)]
+    until(lambda: all(mark in service.log for mark in marks))
+    for text in ("Secret", "Confidential", "Private", "Hidden", api.key):
+        assert text not in service.log[earlier:]
+    assert service.key not in service.log
 
 
 def test_the_reference_types_every_spec_and_result(service):
@@ -111,12 +112,12 @@ def test_an_unknown_route_or_method_gives_a_problem_document(api):
     assert api.put("/v1/jobs").json()["code"] == "method_not_allowed"
 
 
-def test_the_api_process_loads_no_solver_and_no_reader(service, api):
+def test_the_api_process_loads_no_solver_no_reader_and_no_celery(service, api):
     api.analyze(TINY, {"analysis": "synergies"})
     listing = "import sys, service.server; print(*sys.modules)"
 
     imported = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
 
-    assert not {"numba", "scipy", "sigfactor.readers.read"} & set(imported)
+    assert not {"celery", "numba", "scipy", "sigfactor.readers.read"} & set(imported)
     if sys.platform == "linux":
         assert not [m for m in service.child("api").memory_maps() if "llvmlite" in m.path]

@@ -1,7 +1,9 @@
 """Whatever dies, each accepted job ends once, with the right result."""
 
+import io
 import json
 import os
+import select
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,55 +11,62 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 
 from store import cleanup
 from store.blobs.folder import FolderBlobs
 from store.blobs.keys import artifact_key, signal_key
+from store.queues import QUEUES
 from store.records import new_id
-from tests.support.jobs import BRIEF, ENDLESS, NOISE, QUICK, TINY
+from store.scripts import Scripts
+from tests.support.jobs import ENDLESS, NOISE, QUICK, TINY
 from tests.support.live import Service, gone, until
+
+LEASE_S = 3
+STREAK_S = 0.25  # for this long after a message, a child stays with its tenant
 
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     """Every job is short, with one slot, so that a test knows which child has it."""
-    settings = {"lease_s": 3, "scrub_every_s": 1, "long_job_s": 1e12}
-    with Service(tmp_path_factory.mktemp("faults"), workers=1, **settings) as running:
+    # A path too long for a socket, with characters that a URL or a shell would take for its own.
+    folder = tmp_path_factory.mktemp("faults") / ("a folder's #1 " + "x" * 90)
+    folder.mkdir()
+    settings = {
+        "api_key": "from-the-environment",
+        "lease_s": LEASE_S,
+        "scrub_every_s": 1,
+        "long_job_s": 1e12,
+        "job_memory_limit_bytes": "600MiB",
+        "upload_stall_s": 2,
+    }
+    with Service(folder, workers=1, **settings) as running:
         yield running
 
 
 @pytest.fixture(autouse=True)
-def _recovered(service):
+def _recovered(service, expected):
     service.await_ready()
 
 
 @pytest.fixture(scope="module")
 def expected(service):
-    return service.operator.analyze(NOISE, BRIEF)["result"]
-
-
-@pytest.fixture
-def caught(service, api, expected):
-    """A job in mid-run, and its child, frozen so that the job cannot end before the fault."""
-    job_id = api.submit(api.upload(NOISE), BRIEF)
-    child = service.holder(job_id)
-    child.suspend()
-    assert api.job(job_id)["status"] == "running"
-    yield job_id, child
-    with suppress(psutil.NoSuchProcess):
-        child.resume()
+    return service.operator.analyze(TINY, QUICK)["result"]
 
 
 def _outcome(job):
     return job["status"], job["attempts"], job["result"]
 
 
-def test_a_killed_child_is_replaced_and_its_job_runs_again(api, caught, expected):
-    job_id, child = caught
-    child.kill()
-    assert _outcome(api.ended(job_id)) == ("succeeded", 2, expected)
+def _outwait(deadline):
+    time.sleep(max(deadline - time.time(), 0))
+
+
+def test_a_killed_child_is_replaced_and_its_job_runs_again(api, held, expected):
+    held.child.kill()
+    assert _outcome(api.ended(held.id)) == ("succeeded", 2, expected)
 
 
 def test_a_job_that_kills_every_child_fails_after_three_attempts(service, api):
@@ -72,119 +81,125 @@ def test_a_job_that_kills_every_child_fails_after_three_attempts(service, api):
     assert api.analyze(TINY, QUICK)["status"] == "succeeded"
 
 
-def test_a_job_that_outlasts_its_lease_runs_once(api, caught, expected):
-    job_id, child = caught
-    time.sleep(5)
-    child.resume()
-    assert _outcome(api.ended(job_id)) == ("succeeded", 1, expected)
+def test_a_job_that_outlasts_its_lease_runs_once(service, api, held, expected):
+    _outwait(service.db.zscore("leases", held.id))
+    Scripts(service.db).run("reap", queues=QUEUES)
+    held.release()
+    assert _outcome(api.ended(held.id)) == ("succeeded", 1, expected)
 
 
-def test_a_killed_workers_job_runs_again(service, api, caught, expected):
-    job_id, child = caught
+def test_a_killed_workers_job_runs_again(service, api, held, expected):
     service.child("short").kill()
-    assert _outcome(api.ended(job_id)) == ("succeeded", 2, expected)
-    assert gone(child)
+    assert _outcome(api.ended(held.id)) == ("succeeded", 2, expected)
+    assert gone(held.child)
 
 
-def test_a_stopping_worker_hands_its_job_back_unspent(service, api, caught, expected):
-    job_id, _ = caught
+def test_a_stopping_worker_hands_its_job_back_unspent(service, api, held, expected):
     os.killpg(service.child("short").pid, signal.SIGTERM)
-    assert _outcome(api.ended(job_id)) == ("succeeded", 1, expected)
+    assert _outcome(api.ended(held.id)) == ("succeeded", 1, expected)
 
 
-def test_a_worker_that_froze_past_its_lease_cannot_store_a_result(service, api, caught, expected):
-    job_id, child = caught
+def test_a_worker_that_froze_past_its_lease_cannot_store_a_result(service, api, held, expected):
     worker = service.child("short")
     worker.suspend()
     try:
-        until(lambda: api.job(job_id)["status"] == "queued")
-        child.resume()
-        until(lambda: gone(child))  # it computes to the end, is refused, and exits
-        assert api.job(job_id)["result"] is None
+        until(lambda: api.job(held.id)["status"] == "queued")
+        held.release()
+        until(lambda: gone(held.child))  # it computes to the end, is refused, and exits
+        assert api.job(held.id)["result"] is None
+        assert _files_of_first_attempt(service, held.id)
     finally:
         worker.resume()
 
-    assert _outcome(api.ended(job_id)) == ("succeeded", 2, expected)
-    until(lambda: not [name for name in service.blobs() if name.startswith(f"{job_id}.1.")])
-    assert api.arrays({"id": job_id})["W"].shape == (16, 6)
+    assert _outcome(api.ended(held.id)) == ("succeeded", 2, expected)
+    until(lambda: not _files_of_first_attempt(service, held.id))
+    assert api.arrays({"id": held.id})["W"].shape == (6, 2)
 
 
-def test_a_lost_message_is_sent_again_and_a_doubled_one_is_harmless(service, api, caught):
-    _, child = caught
-    signal_id = api.upload(TINY)
-    doubled = api.submit(signal_id, QUICK)
-    (message,) = [text for text in service.db.lrange("short", 0, -1) if doubled in text]
-    service.db.lpush("short", message)
-    child.resume()
-    assert api.ended(doubled)["attempts"] == 1
-
-    blocker = api.submit(api.upload(NOISE), ENDLESS)
-    api.running(blocker)
-    lost = api.submit(signal_id, QUICK)
-    assert service.db.delete("short") == 1
-    api.post(f"/v1/jobs/{blocker}/cancel")
-
-    assert _outcome(api.ended(lost))[:2] == ("succeeded", 1)
-    assert api.job(doubled)["attempts"] == 1
+def _files_of_first_attempt(service, job_id):
+    return [name for name in service.blobs() if name.startswith(f"{job_id}.1.")]
 
 
-def test_one_tenants_backlog_does_not_hold_up_another(api, new_tenant, caught):
-    _, child = caught
+def _message_of(service, job_id):
+    (message,) = [text for text in service.db.lrange("short", 0, -1) if job_id in text]
+    return message
+
+
+def test_a_doubled_message_is_harmless(service, api, held):
+    doubled = api.submit(api.upload(TINY), QUICK)
+    service.db.lpush("short", _message_of(service, doubled))
+    held.release()
+
+    job = api.ended(doubled)
+
+    assert api.analyze(TINY, QUICK)["status"] == "succeeded"  # which came after both messages
+    assert (job["attempts"], api.job(doubled)) == (1, job)
+
+
+def test_a_lost_message_is_sent_again(service, api, held, expected):
+    lost = api.submit(api.upload(TINY), QUICK)
+    assert service.db.lrem("short", 0, _message_of(service, lost)) == 1
+    held.release()
+    assert _outcome(api.ended(lost)) == ("succeeded", 1, expected)
+
+
+def test_one_tenants_backlog_does_not_hold_up_another(service, api, new_tenant, held):
+    until(lambda: service.db.hget("slots", "short") == "1")  # a killed worker counts for a while
     signal_id, other = api.upload(NOISE), new_tenant()
-    backlog = [api.submit(signal_id, BRIEF | {"max_iter": 10_000}) for _ in range(8)]
+    second, *_ = [api.submit(signal_id, ENDLESS) for _ in range(8)]
     latecomer = other.submit(other.upload(TINY), QUICK)
-    child.resume()
+    time.sleep(STREAK_S)
 
-    started = other.ended(latecomer)["started_at"]
+    held.release()
+    api.running(second)
+    api.post(f"/v1/jobs/{second}/cancel")
 
-    assert sum(api.ended(job_id)["started_at"] < started for job_id in backlog) <= 3
+    assert other.ended(latecomer)["status"] == "succeeded"
 
 
-def test_a_running_job_outlives_redis(service, api, caught, expected):
-    job_id, child = caught
+def test_a_running_job_outlives_redis(service, api, held, expected):
     queued = api.submit(api.upload(TINY), QUICK)
     supervisor = psutil.Process(service.process.pid)
     supervisor.suspend()
     try:
-        service.child("redis").kill()
-        child.resume()
-        during = api.get(f"/v1/jobs/{job_id}")
-        time.sleep(4)  # past the lease
+        (redis := service.child("redis")).kill()
+        until(lambda: gone(redis))
+        lease_ends = time.time() + LEASE_S
+        held.release()
+        during = api.get(f"/v1/jobs/{held.id}")
+        _outwait(lease_ends)
     finally:
         supervisor.resume()
 
     assert (during.status_code, during.json()["code"]) == (503, "redis_unreachable")
-    assert _outcome(api.ended(job_id)) == ("succeeded", 1, expected)
+    assert _outcome(api.ended(held.id)) == ("succeeded", 1, expected)
     assert api.ended(queued)["status"] == "succeeded"
 
 
-def test_workers_and_long_polls_go_on_after_their_connections_are_reset(service, api, caught):
-    job_id, child = caught
+def test_workers_and_long_polls_go_on_after_their_connections_are_reset(service, api, held):
     with ThreadPoolExecutor(1) as pool:
-        held = {"headers": {"Prefer": "wait=60"}, "timeout": 45}
-        poll = pool.submit(api.get, f"/v1/jobs/{job_id}", **held)
+        waiting = {"headers": {"Prefer": "wait=60"}, "timeout": 45}
+        poll = pool.submit(api.get, f"/v1/jobs/{held.id}", **waiting)
         time.sleep(0.2)
         for kind in ("normal", "pubsub"):
             service.db.client_kill_filter(_type=kind, skipme=True)
-        child.resume()
+        held.release()
 
     assert poll.result().json()["status"] == "succeeded"
     assert api.analyze(TINY, QUICK)["status"] == "succeeded"
 
 
-def test_a_killed_api_comes_back(service, api, caught):
-    job_id, child = caught
+def test_a_killed_api_comes_back(service, api, held):
     service.child("api").kill()
-    child.resume()
-    assert api.ended(job_id)["status"] == "succeeded"
+    held.release()
+    assert api.ended(held.id)["status"] == "succeeded"
 
 
 @pytest.mark.parametrize(("how", "attempts"), [("stopped", 1), ("killed", 1), ("power cut", 2)])
 def test_a_restart_loses_nothing(service, api, expected, how, attempts):
     done = api.analyze(TINY, QUICK)
-    signal_id = api.upload(NOISE)
-    running = api.submit(signal_id, BRIEF)
-    service.holder(running).suspend()
+    signal_id = api.upload(TINY)
+    running = service.hold(signal_id, lambda: api.submit(signal_id, QUICK))
     queued = [api.submit(signal_id, QUICK) for _ in range(4)]
     processes = service.processes()
 
@@ -193,12 +208,39 @@ def test_a_restart_loses_nothing(service, api, expected, how, attempts):
     else:
         service.stop(signal.SIGTERM if how == "stopped" else signal.SIGKILL)
     service.start()
+    running.release()
 
     assert all(map(gone, processes))
     assert api.job(done["id"]) == done
     assert api.arrays(done)["W"].shape == (6, 2)
-    assert _outcome(api.ended(running)) == ("succeeded", attempts, expected)
+    assert _outcome(api.ended(running.id)) == ("succeeded", attempts, expected)
     assert {api.ended(job_id)["status"] for job_id in queued} == {"succeeded"}
+
+
+def test_the_operators_key_may_come_from_the_environment(service):
+    assert service.operator.get("/v1/jobs").status_code == 200
+    assert not (service.data_dir / "api-key").exists()
+    assert "from-the-environment" not in service.log
+
+
+def test_a_job_past_the_memory_limit_fails_once(api):
+    np.savez_compressed(file := io.BytesIO(), np.ones((32, 3_000_000), np.uint8))
+
+    job = api.analyze(file.getvalue(), ENDLESS)
+
+    assert (job["status"], job["attempts"], job["error"]["code"]) == ("failed", 1, "memory_limit")
+    assert api.analyze(TINY, QUICK)["status"] == "succeeded"
+
+
+def test_a_stalled_or_slow_upload_times_out(service):
+    with (
+        service.begin_upload(service.key, 1000) as stalled,
+        service.begin_upload(service.key, 1000) as slow,
+    ):
+        while not select.select([slow], [], [], 0.2)[0]:
+            slow.sendall(b"x")
+        for connection in (stalled, slow):
+            assert connection.recv(4096).startswith(b"HTTP/1.1 408")
 
 
 def test_a_second_service_on_the_same_folder_is_refused(service):

@@ -5,7 +5,7 @@ import sys
 def test_schemathesis_finds_no_server_error(service, api, tmp_path):
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{service.address}/openapi.json"),
-        *("--header", f"Authorization: {api.headers['Authorization']}"),
+        *("--header", f"Authorization: Bearer {api.key}"),
         *("--checks", "not_a_server_error", "--phases", "examples,fuzzing"),
         *("--max-examples", "12", "--seed", "1", "--suppress-health-check", "all"),
     ]

@@ -138,13 +138,13 @@ def test_a_body_that_is_no_request_is_refused(api, body, status):
     ],
 )
 def test_a_wrong_form_names_its_part_and_stores_nothing(api, service, fields, files, named):
-    stored = service.blobs()
+    stored = service.uploads()
 
     answer = api.post("/v1/analyze", data=fields, files=[(name, TINY) for name in files])
 
     assert answer.status_code == 422
     assert answer.json()["detail"].startswith(f"{named}: ")
-    assert set(service.blobs()) <= set(stored)
+    assert service.uploads() <= stored
 
 
 @pytest.mark.parametrize(
@@ -197,14 +197,13 @@ def test_a_retry_finds_its_job_after_the_signal_is_erased(api):
     assert api.post("/v1/jobs", json=request).status_code == 404
 
 
-def test_a_long_poll_answers_when_its_time_is_up_or_the_job_ends(api):
-    job_id = api.submit(api.upload(NOISE), ENDLESS)
-    api.running(job_id)
+def test_a_long_poll_answers_when_its_time_is_up_or_the_job_ends(api, held):
+    job_id = held.id
 
     timed_out = api.get(f"/v1/jobs/{job_id}", headers={"Prefer": "respond-async, wait=0.2"})
     with ThreadPoolExecutor(30) as pool:
-        held = {"headers": {"Prefer": "wait=60"}, "timeout": 30}
-        polls = [pool.submit(api.get, f"/v1/jobs/{job_id}", **held) for _ in range(30)]
+        waiting = {"headers": {"Prefer": "wait=60"}, "timeout": 30}
+        polls = [pool.submit(api.get, f"/v1/jobs/{job_id}", **waiting) for _ in range(30)]
         api.get(f"/v1/jobs/{job_id}", headers={"Prefer": "wait=0.3"})
         assert not any(poll.done() for poll in polls)
         api.post(f"/v1/jobs/{job_id}/cancel")
@@ -233,25 +232,19 @@ def test_cancelling_an_ended_job_changes_nothing(api):
 
 
 def test_progress_rises_while_a_job_runs(api):
-    spec = ENDLESS | {"starts": 1, "max_iter": 10_000}
-    job_id = api.submit(api.upload(NOISE), spec)
-
-    seen = until(lambda: api.job(job_id)["progress"])
-    api.delete(f"/v1/jobs/{job_id}")
-
-    assert 0 < seen < 1
+    job_id = api.submit(api.upload(NOISE), ENDLESS | {"starts": 1, "max_iter": 20_000})
+    assert 0 < until(lambda: api.job(job_id)["progress"]) < 1
 
 
 def test_erasing_a_job_takes_its_own_uploads_and_every_key_with_it(api, service):
     job = api.analyze(TINY, QUICK, labels='{"patient": "p17"}')
     signal_id = job["inputs"][0]["signal"]
-    tenant = service.db.hget(f"record:{job['id']}", "tenant")
 
     assert api.delete(f"/v1/jobs/{job['id']}").status_code == 204
 
     assert api.get(f"/v1/jobs/{job['id']}").status_code == 404
     assert not [name for name in service.blobs() if name.startswith((job["id"], signal_id))]
-    for pattern in (f"*:{tenant}", f"*:{tenant}:*", f"*{job['id']}*", f"*{signal_id}*"):
+    for pattern in (f"*:{api.tenant}", f"*:{api.tenant}:*", f"*{job['id']}*", f"*{signal_id}*"):
         assert service.db.keys(pattern) == []
 
 

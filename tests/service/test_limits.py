@@ -1,58 +1,21 @@
-import io
-import select
 import shutil
-import socket
 
-import numpy as np
 import pytest
 
 from store.errors import StartupError
 from store.settings import Settings
 from store.startup import FORMAT_VERSION, prepare_store
-from tests.support.jobs import ENDLESS, NOISE, QUICK, TINY
-from tests.support.live import Service
+from tests.support.jobs import QUICK, TINY
+from tests.support.live import Service, gone, until
 
 
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    # A path too long for a socket, with characters that a URL or a shell would take for its own.
-    folder = tmp_path_factory.mktemp("limits") / ("a folder's #1 " + "x" * 90)
-    folder.mkdir()
-    limits = {"job_time_limit_s": 4, "job_memory_limit_bytes": "600MiB", "upload_stall_s": 1}
-    with Service(folder, workers=1, api_key="from-the-environment", **limits) as running:
-        yield running
+def test_a_job_past_the_time_limit_fails_once(service, api, held):
+    service.db.hincrbyfloat(f"record:{held.id}", "started", -3600)
 
+    job = api.ended(held.id)
 
-def test_the_operators_key_may_come_from_the_environment(service):
-    assert service.operator.get("/v1/jobs").status_code == 200
-    assert not (service.data_dir / "api-key").exists()
-    assert "from-the-environment" not in service.log
-
-
-def test_a_job_past_the_time_limit_fails_once(api):
-    job = api.analyze(NOISE, ENDLESS)
     assert (job["status"], job["attempts"], job["error"]["code"]) == ("failed", 1, "time_limit")
-
-
-def test_a_job_past_the_memory_limit_fails_once(api):
-    np.savez_compressed(file := io.BytesIO(), np.ones((32, 3_000_000), np.uint8))
-
-    job = api.analyze(file.getvalue(), ENDLESS)
-
-    assert (job["status"], job["attempts"], job["error"]["code"]) == ("failed", 1, "memory_limit")
-    assert api.analyze(TINY, QUICK)["status"] == "succeeded"
-
-
-@pytest.mark.parametrize("trickle", [b"", b"x"], ids=["stalled", "slow"])
-def test_a_stalled_or_slow_upload_times_out(service, trickle):
-    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
-        connection.sendall(
-            f"POST /v1/signals HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {service.key}\r\n"
-            "Content-Length: 100\r\n\r\nthe start".encode()
-        )
-        while not select.select([connection], [], [], 0.2)[0]:
-            connection.sendall(trickle)
-        assert connection.recv(4096).startswith(b"HTTP/1.1 408")
+    until(lambda: gone(held.child))
 
 
 def test_new_work_is_refused_before_redis_is_full_and_erasure_still_works(service, api):

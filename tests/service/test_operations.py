@@ -1,5 +1,6 @@
 import io
 import json
+from itertools import groupby
 
 import numpy as np
 import openpyxl
@@ -28,18 +29,23 @@ def test_tables_come_as_xlsx_and_arrays_as_mat_with_names_as_text(api, service):
     np.testing.assert_array_equal(mat["W"], W)
 
 
+def _conversion_files(service, job):
+    """The blobs of the internal jobs that made them."""
+    exports = service.db.smembers(f"exports:{job['id']}")
+    return [path for export in exports for path in service.data_dir.glob(f"blobs/*/{export}.*")]
+
+
 def test_a_conversion_is_made_once_unlisted_and_erased_with_its_job(api, service):
-    before = set(service.blobs())
     job = api.analyze(TINY, QUICK)
     url = job["conversions"][0]["url"]
 
-    assert api.get(url).content == api.get(url).content
+    first, (made,) = api.get(url).content, _conversion_files(service, job)
 
-    assert len(set(service.blobs()) - before) == 1 + len(job["artifacts"]) + 1
+    assert (api.get(url).content, _conversion_files(service, job)) == (first, [made])
     for query in ("", "?status=succeeded"):
         assert api.get(f"/v1/jobs{query}").json()["items"] == [job]
     api.delete(f"/v1/jobs/{job['id']}")
-    assert set(service.blobs()) <= before
+    assert not made.exists()
     assert api.get("/v1/account").json()["usage"] == {"stored_bytes": 0, "queued_jobs": 0}
 
 
@@ -53,11 +59,10 @@ def test_metrics_follow_the_queues_and_the_endings(service, api):
     api.analyze(TINY, QUICK)
     api.analyze(b"", QUICK)
     signal_id = api.upload(NOISE)
-    jobs = [api.submit(signal_id, ENDLESS, labels={"a": "b"}) for _ in range(4)]
+    jobs = [api.submit(signal_id, ENDLESS) for _ in range(4)]
     api.running(jobs[0])
 
     after = _metrics(service)
-    api.delete("/v1/jobs?label=a:b")
 
     for counter in [
         ("sigfactor_ended_jobs_total", "nmf", "succeeded"),
@@ -83,7 +88,8 @@ def test_the_audit_log_says_who_read_and_erased_what(service, api):
         entry for entry in map(json.loads, text.splitlines()) if entry["tenant"] == api.tenant
     ]
 
-    assert [(entry["action"], entry["ids"]) for entry in entries] == [
+    # A repeated read is noted again in a new hour.
+    assert [done for done, _ in groupby((entry["action"], entry["ids"]) for entry in entries)] == [
         ("read", [job["id"]]),
         ("download", [job["id"]]),
         ("erase", [job["id"], job["inputs"][0]["signal"]]),
@@ -96,12 +102,11 @@ def test_a_conversion_waits_for_no_long_job_and_is_made_again_if_damaged(api, se
     signal_id = api.upload(NOISE)
     job = api.ended(api.submit(signal_id, ENDLESS | {"max_iter": 2, "min_rank": 12}))
     assert service.db.hget(f"record:{job['id']}", "queue") == "long"
-    api.running(blocker := api.submit(signal_id, ENDLESS))
-    before, url = set(service.blobs()), job["conversions"][0]["url"]
+    api.running(api.submit(signal_id, ENDLESS))
+    url = job["conversions"][0]["url"]
 
     assert api.get(url).status_code == 200
-    api.delete(f"/v1/jobs/{blocker}")
-    (made,) = set(service.blobs()) - before
-    next(service.data_dir.glob(f"blobs/*/{made}")).unlink()
+    (made,) = _conversion_files(service, job)
+    made.unlink()
 
     assert [api.get(url).status_code for _ in range(2)] == [500, 200]

@@ -39,12 +39,7 @@ def test_stored_bytes_count_uploads_and_artifacts_until_they_are_erased(limited)
 
 
 def test_a_large_upload_over_the_quota_is_refused_unread(service, limited):
-    authorization = limited(stored_bytes=1000).headers["Authorization"]
-    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
-        connection.sendall(
-            f"POST /v1/signals HTTP/1.1\r\nHost: test\r\nAuthorization: {authorization}\r\n"
-            "Content-Length: 5000000\r\n\r\n".encode()
-        )
+    with service.begin_upload(limited(stored_bytes=1000).key, 5_000_000) as connection:
         assert connection.recv(4096).startswith(b"HTTP/1.1 429")
 
 

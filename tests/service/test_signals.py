@@ -1,10 +1,9 @@
 import hashlib
-import socket
 from urllib.parse import quote
 
 import pytest
 
-from tests.support.jobs import ENDLESS, NOISE, QUICK, TINY
+from tests.support.jobs import QUICK, TINY
 from tests.support.live import until
 
 CONTENT = bytes(range(256)) * 12_000 + b"\r\n--"
@@ -67,12 +66,11 @@ def test_erasing_a_signal_removes_its_blob_and_keeps_ended_jobs(api, service):
     assert api.job(job["id"]) == job
 
 
-def test_a_signal_that_an_unfinished_job_needs_cannot_be_erased(api):
-    signal_id = api.upload(NOISE)
-    job_id = api.submit(signal_id, ENDLESS)
+def test_a_signal_that_an_unfinished_job_needs_cannot_be_erased(api, held):
+    signal_id = api.job(held.id)["inputs"][0]["signal"]
 
     refused = api.delete(f"/v1/signals/{signal_id}")
-    api.post(f"/v1/jobs/{job_id}/cancel")
+    api.post(f"/v1/jobs/{held.id}/cancel")
 
     assert (refused.status_code, refused.json()["code"]) == (409, "in_use")
     assert api.delete(f"/v1/signals/{signal_id}").status_code == 204
@@ -83,51 +81,41 @@ def test_a_repeated_upload_gives_the_same_signal_until_it_is_erased(api, service
         return api.post("/v1/signals", content=content, headers={"Idempotency-Key": "k"})
 
     first = upload(b"one")
-    stored = service.blobs()
+    stored = service.uploads()
 
     assert upload(b"one").json() == first.json()
     assert upload(b"two").json()["code"] == "idempotency_conflict"
-    assert set(service.blobs()) <= set(stored)
+    assert service.uploads() <= stored
     api.delete(first.headers["Location"])
     assert upload(b"two").status_code == 201
-
-
-def _begin_upload(service, length, authorization):
-    connection = socket.create_connection(("127.0.0.1", service.port), timeout=30)
-    connection.sendall(
-        f"POST /v1/signals HTTP/1.1\r\nHost: test\r\nAuthorization: {authorization}\r\n"
-        f"Content-Length: {length}\r\n\r\n".encode()
-    )
-    return connection
 
 
 @pytest.mark.parametrize(
     ("length", "good_key", "status"), [(LIMIT + 1, True, 413), (9, False, 401)]
 )
 def test_a_refusal_comes_before_the_body_is_sent(api, service, length, good_key, status):
-    authorization = api.headers["Authorization"] if good_key else "Bearer wrong"
-    with _begin_upload(service, length, authorization) as connection:
+    with service.begin_upload(api.key if good_key else "wrong", length) as connection:
         assert connection.recv(4096).startswith(b"HTTP/1.1 %d" % status)
 
 
 def test_the_limit_holds_for_a_body_of_unstated_length(api, service):
-    stored = service.blobs()
+    stored = service.uploads()
 
     chunked = api.post("/v1/signals", content=(b"x" * 2**20 for _ in range(9)))
     form = api.post("/v1/signals", files={"file": b"x" * (LIMIT + 1)})
 
     assert [answer.json()["code"] for answer in (chunked, form)] == ["upload_too_large"] * 2
-    assert set(service.blobs()) <= set(stored)
+    assert service.uploads() <= stored
     assert api.post("/v1/signals", files={"file": b"x" * LIMIT}).status_code == 201
 
 
 def test_an_aborted_upload_leaves_nothing(api, service):
-    stored = set(service.blobs())
-    with _begin_upload(service, LIMIT, api.headers["Authorization"]) as connection:
+    stored = service.uploads()
+    with service.begin_upload(api.key, LIMIT) as connection:
         connection.sendall(b"x" * 3 * 2**20)
-        until(lambda: set(service.blobs()) - stored)
+        until(lambda: service.uploads() - stored)
 
-    until(lambda: set(service.blobs()) <= stored)
+    until(lambda: service.uploads() <= stored)
     assert api.get("/v1/signals").json()["items"] == []
 
 

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -97,11 +98,11 @@ class Chaos:
         assert Counter(name.partition(".")[0] for name in self.service.blobs()) == Counter(named)
 
     def _check_slots(self):
-        signal_id, frozen = self.api.upload(NOISE), []
-        for spec in [BRIEF] * self.service.workers + [ENDLESS]:
-            frozen.append(self.service.holder(self.api.submit(signal_id, spec)))
-            frozen[-1].suspend()
-        assert len({child.pid for child in frozen}) == self.service.workers + 1
+        held = []
+        for spec in [QUICK] * self.service.workers + [ENDLESS]:
+            signal_id = self.api.upload(NOISE)
+            held.append(self.service.hold(signal_id, partial(self.api.submit, signal_id, spec)))
+        assert len({job.child.pid for job in held}) == self.service.workers + 1
 
     def _submit_while(self, more, seed):
         rng = random.Random(seed)

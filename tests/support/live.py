@@ -9,13 +9,18 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import httpx
 import numpy as np
 import psutil
 
-from store.connection import connect
+from store.blobs.folder import FolderBlobs
+from store.blobs.keys import signal_key
+from store.connection import OUTAGE, connect
+from store.scripts import Scripts
 from store.settings import Settings
 
 COMMAND = [sys.executable, "-P", "-m", "service.cli"]
@@ -110,6 +115,21 @@ class Caller(httpx.Client):
         return np.load(io.BytesIO(self.get(f"/v1/jobs/{job['id']}/artifacts/factors.npz").content))
 
 
+@dataclass
+class Held:
+    """A running job whose child waits for its input."""
+
+    id: str
+    child: psutil.Process
+    pipe: BinaryIO
+    content: bytes
+
+    def release(self):
+        if not self.pipe.closed:
+            with suppress(BrokenPipeError), self.pipe:
+                self.pipe.write(self.content)
+
+
 class Service:
     def __init__(self, folder, *, command=COMMAND, workers=2, **settings):
         self.data_dir = folder / "data"
@@ -164,6 +184,15 @@ class Service:
         self.stop(signal.SIGKILL)
         until(lambda: all(map(gone, processes)))
 
+    def begin_upload(self, key, length):
+        """A connection on which the head of the request has been sent."""
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=30)
+        connection.sendall(
+            f"POST /v1/signals HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {key}\r\n"
+            f"Content-Length: {length}\r\n\r\n".encode()
+        )
+        return connection
+
     def operations(self):
         paths = self.operator.get("/openapi.json").json()["paths"]
         return [
@@ -193,6 +222,22 @@ class Service:
     def blobs(self):
         return sorted(path.name for path in (self.data_dir / "blobs").glob("*/*"))
 
+    def uploads(self):
+        """Unlike artifacts, which a cancelled job may still write, these come only on request."""
+        return {name for name in self.blobs() if name.startswith("sig_")}
+
+    def erase_tenant(self, tenant):
+        """With its jobs, ended or not, and whatever its quotas or its key allow."""
+
+        def erase():
+            with suppress(*OUTAGE):
+                indexes = (f"index:{tenant}:{kind}" for kind in ("jobs", "signals"))
+                ids = [at.partition(":")[2] for key in indexes for at in self.db.zrange(key, 0, -1)]
+                return Scripts(self.db).run("erase", tenant=tenant, ids=ids)
+
+        keys = [key for entry in until(erase)["erased"] for key in entry["blobs"].split()]
+        FolderBlobs(self.data_dir / "blobs").delete(keys)
+
     def processes(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
@@ -221,6 +266,24 @@ class Service:
             return None
 
         return until(find, every_s=0.005)
+
+    def hold(self, signal_id, submit):
+        """Keep the job whose id `submit` returns from ending, however slow the caller is.
+
+        Its first attempt finds a pipe in the upload's place.
+        """
+        path = self.data_dir / "blobs" / signal_key(signal_id)
+        aside = path.rename(self.data_dir / signal_id)
+        os.mkfifo(path)
+        job_id = submit()
+
+        def meet_reader():
+            with suppress(OSError):
+                return os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+
+        os.set_blocking(pipe := until(meet_reader, every_s=0.005), True)
+        aside.rename(path)
+        return Held(job_id, self.holder(job_id), os.fdopen(pipe, "wb"), path.read_bytes())
 
 
 def gone(process):
