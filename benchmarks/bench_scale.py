@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import Row, best_of, duration, share, speedup, within
+from store.queues import QUEUES
 from tests.support.jobs import BRIEF, ENDLESS, NOISE, QUICK, TINY
 from tests.support.live import Caller, Service, gone, until
 
@@ -114,24 +116,25 @@ def _many_jobs(service: Service) -> Iterator[Row]:
     def redis_cpu_s() -> float:
         return sum(redis.cpu_times()[:2])
 
-    def resident() -> dict[int, int]:
-        return {
-            p.pid: p.memory_info().rss
-            for p in service.processes()
-            if p.ppid() != redis.pid and p != redis
-        }
+    processes = {"the API": service.child("api"), "the supervisor": redis.parent()}
+    for queue in QUEUES:
+        processes[f"the {queue} worker"] = worker = service.child(queue)
+        processes |= {f"{queue} child {n}": child for n, child in enumerate(worker.children(), 1)}
+
+    def resident() -> Counter[str]:
+        return Counter({name: process.memory_info().rss for name, process in processes.items()})
 
     run(3)  # until the allocators have settled
     before, stored = resident(), service.db.info("memory")["used_memory"]
     run(20)
-    growth = max(size - before[pid] for pid, size in resident().items()) / 1e6
-    what = "Largest growth of any process but Redis over 20,000 jobs"
+    (growths := resident()).subtract(before)
+    ((name, growth),) = growths.most_common(1)
     yield Row(
-        what,
-        f"{growth:.1f} MB",
-        figure=f"{growth * 50:.0f} bytes a job",
+        "Largest growth of any process but Redis over 20,000 jobs",
+        f"{growth / 1e6:.1f} MB",
+        figure=f"{growth / 20_000:.0f} bytes a job, in {name}",
         target="none",
-        met=growth < 2,
+        met=growth < 2e6,
     )
     per_job = (service.db.info("memory")["used_memory"] - stored) / 20_000
     yield Row("Redis memory per stored tiny job", f"{per_job / 1000:.1f} kB")
