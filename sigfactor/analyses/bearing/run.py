@@ -23,12 +23,13 @@ from sigfactor.analyses.outcome import Inputs, Outcome, Progress
 from sigfactor.dsp.vibration.envelopes import Carrier
 from sigfactor.errors import Notice
 from sigfactor.reports.exports import Table
-from sigfactor.threads import parallel_map, thread_count
+from sigfactor.threads import one_blas_thread, parallel_map, thread_count
 
 _VERDICT_COLUMNS = ("grade", "type", "bearing", "score", "reason")
 _LEVEL_COLUMNS = tuple(name for name in Levels.model_fields if name != "velocity_band_hz")
 
 
+@one_blas_thread()
 def run(inputs: Inputs, spec: BearingSpec, progress: Progress) -> Outcome:
     notices: list[Notice] = []
     snapshot = take_snapshot(inputs.recordings[0], spec, inputs.chosen_channels, notices)

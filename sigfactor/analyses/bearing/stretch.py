@@ -12,6 +12,7 @@ from sigfactor.analyses.bearing.speed import Obstacle
 from sigfactor.dsp.runs import blocks_of
 from sigfactor.dsp.vibration.tachometer import read_pulses
 from sigfactor.errors import Notice
+from sigfactor.threads import parallel_map
 
 # More revolutions add nothing, since the spectra are smoothed to far fewer.
 _MOST_REVOLUTIONS = 1024
@@ -74,6 +75,7 @@ def choose_stretch(snapshot: Snapshot, spec: BearingSpec, notices: list[Notice])
 def _liveliest(snapshot: Snapshot, size: int) -> int:
     """Where the weakest part of a stretch is strongest, so that a standstill is passed over."""
     block = size // _BLOCKS
-    power = sum(blocks_of(sensor.x, block).var(axis=1) for sensor in snapshot.sensors)
-    weakest = np.lib.stride_tricks.sliding_window_view(np.asarray(power), _BLOCKS).min(axis=1)
+    rows = [row for sensor in snapshot.sensors for row in blocks_of(sensor.x, block)]
+    power = np.reshape(parallel_map(np.var, rows), (len(snapshot.sensors), -1)).sum(axis=0)
+    weakest = np.lib.stride_tricks.sliding_window_view(power, _BLOCKS).min(axis=1)
     return min(int(weakest.argmax()) * block, len(snapshot.sensors[0].x) - size)

@@ -14,7 +14,7 @@ from sigfactor.dsp.spectrogram import Bands
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.reports.exports import Table
 from sigfactor.solvers.robust_nmf.fit import RobustFit
-from sigfactor.threads import parallel_map
+from sigfactor.threads import one_blas_thread, parallel_map
 
 _MOST_RUNS = 512  # in the result, over all bands
 _PREVIEW_SIZE = 512
@@ -22,6 +22,7 @@ _MUCH_FLOORED = 0.01
 _ORTHOGONAL = 0.05
 
 
+@one_blas_thread()
 def run(inputs: Inputs, spec: RobustNmfSpec, progress: Progress) -> Outcome:
     stream = inputs.recordings[0].stream()
     prepared = prepare(stream, spec)
@@ -82,9 +83,11 @@ def run(inputs: Inputs, spec: RobustNmfSpec, progress: Progress) -> Outcome:
 
 def _preview(V: np.ndarray) -> np.ndarray:
     """V, small enough to draw. Each entry is the largest of those that it stands for."""
-    for axis in (1, 0):
-        step = -(-V.shape[axis] // _PREVIEW_SIZE)
-        V = np.fmax.reduceat(V, np.arange(0, V.shape[axis], step), axis=axis)
+    for _ in range(2):
+        step = -(-V.shape[1] // _PREVIEW_SIZE)
+        blocks, rest = np.split(V, [(V.shape[1] - 1) // step * step], axis=1)
+        tops = np.fmax.reduce(blocks.reshape(len(V), -1, step), axis=2)
+        V = np.column_stack((tops, np.fmax.reduce(rest, axis=1))).T
     return V
 
 

@@ -16,7 +16,7 @@ _FLOOR_BLOCK_HZ = 20.0
 _TONE_CEILING = 6.0  # times the floor; any lower cuts the faint harmonics of a buried fault
 _KNEE = 2.0  # in median powers: linear below, so a knock counts for little more than an impact
 _FINEST_SPLIT = 8
-_BLOCK_SAMPLES = 2**15  # resampled at one time
+_BLOCK_SAMPLES = 2**17  # that one thread takes at a time
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +31,15 @@ class Carrier:
     @classmethod
     def of(cls, x: np.ndarray, rate_hz: float) -> Self:
         """`x` is float32 with zero mean and unit variance, and of a length that the FFT likes."""
-        dither = np.random.default_rng(0).random(len(x), np.float32) - np.float32(0.5)
-        faded = x + np.float32(_DITHER * 12**0.5) * dither
+        faded = np.empty_like(x)
+
+        def add_dither(first: int) -> None:
+            part = slice(first, first + _BLOCK_SAMPLES)
+            rng = np.random.Generator(np.random.PCG64(0).advance(first // 2))  # two to a draw
+            dither = rng.random(len(x[part]), np.float32) - np.float32(0.5)
+            np.add(x[part], np.float32(_DITHER * 12**0.5) * dither, out=faded[part])
+
+        parallel_map(add_dither, range(0, len(x), _BLOCK_SAMPLES))
         # The step from the last sample to the first would leak into every empty band.
         fade = hann(2 * (len(x) // _FADE_PARTS + 1))[: len(x) // _FADE_PARTS + 1]
         faded[: len(fade)] *= fade
@@ -41,7 +48,9 @@ class Carrier:
         seconds = len(x) / rate_hz
         power = plain.real**2 + plain.imag**2
         floor = noise_floor(power, max(31, round(_FLOOR_BLOCK_HZ * seconds)))
-        return cls(plain, plain / np.sqrt(np.maximum(floor, power / _TONE_CEILING)), floor, seconds)
+        power /= _TONE_CEILING
+        level = np.sqrt(np.maximum(floor, power, out=power), out=power)
+        return cls(plain, plain * np.reciprocal(level, out=level), floor, seconds)
 
     @property
     def nyquist_hz(self) -> float:
@@ -55,7 +64,9 @@ class Carrier:
         def spline_at_twice_the_rate(phase: int) -> None:
             turn = np.arange(len(self.plain), dtype=np.float32) * np.float32(np.pi / size)
             spectrum = self.plain * (3 / (2 + np.cos(turn)))  # undoes a cubic B-spline's smoothing
-            dense[phase::2] = fft.irfft(spectrum * phasor(turn) if phase else spectrum, size)
+            if phase:
+                spectrum *= np.cos(turn) + 1j * np.sin(turn)  # np.exp is not vectorised for these
+            dense[phase::2] = fft.irfft(spectrum, size)
 
         def resample(first: int) -> None:
             steps = np.arange(first, min(first + _BLOCK_SAMPLES, size)) / size
@@ -66,11 +77,6 @@ class Carrier:
         parallel_map(spline_at_twice_the_rate, (1, 0))
         parallel_map(resample, range(0, size, _BLOCK_SAMPLES))
         return Carrier.of(x, size / self.seconds)
-
-
-def phasor(angle: np.ndarray) -> np.ndarray:
-    """exp(i angle), which NumPy itself does not vectorise."""
-    return np.asarray(np.cos(angle) + 1j * np.sin(angle))
 
 
 def grid(bins: int, narrowest: float) -> list[list[slice]]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import fft, ndimage
 
-from sigfactor.dsp.vibration.envelopes import Carrier, demodulate, phasor
+from sigfactor.dsp.vibration.envelopes import Carrier, demodulate
 from sigfactor.dsp.vibration.lines import (
     Lines,
     by_rows,
@@ -205,25 +205,19 @@ class Survey:
         seconds = self.seconds * size / rows.shape[1]
         starts = np.linspace(0, rows.shape[1] - size, int(2 * rows.shape[1] / size)).astype(int)
         windows = np.lib.stride_tricks.sliding_window_view(rows, size, axis=1)
+        hertz = np.exp(np.arange(np.log(0.8 * shaft_hz), np.log(self.top_hz), _LOG_STEP))
 
-        def heights_of(task: slice) -> np.ndarray:
+        def patterns_of(task: slice) -> np.ndarray:
             z = line_spectra(windows[:, starts[task]], seconds, self.top_hz, 4 * shaft_hz)
-            return np.asarray(np.maximum(np.log(z.values + 1) - _DIRECT_NOISE, 0).sum(axis=0))
+            heights = np.maximum(np.log(z.values + 1) - _DIRECT_NOISE, 0).sum(axis=0)
+            heights[:, self._mains(z)] = 0
+            places, points = hertz / z.step_hz, np.arange(heights.shape[1])
+            # A slow line is wide on this axis, and must not count for more on that account.
+            weights = np.sqrt(places)
+            return np.array([np.interp(places, points, row) * weights for row in heights])
 
-        heights = np.vstack(parallel_map(heights_of, tasks_of(len(starts), len(rows) * size)))
-        flat = Lines(heights, 0.5 / seconds)
-        heights[:, self._mains(flat)] = 0
-
-        places = np.exp(np.arange(np.log(0.8 * shaft_hz), np.log(self.top_hz), _LOG_STEP))
-        places /= flat.step_hz
-        below = np.minimum(places.astype(np.intp), heights.shape[1] - 2)
-        above = np.minimum(places - below, 1)
-        # A slow line is wide on this axis, and must not count for more on that account.
-        weights = (np.array((1 - above, above)) * places**0.5).astype(np.float32)
-        patterns = (
-            heights.take(below, axis=1) * weights[0] + heights.take(below + 1, axis=1) * weights[1]
-        )
-        shifts = _align(patterns, round(step / _LOG_STEP)) * _LOG_STEP
+        patterns = parallel_map(patterns_of, tasks_of(len(starts), len(rows) * size))
+        shifts = _align(np.vstack(patterns, dtype=np.float32), round(step / _LOG_STEP)) * _LOG_STEP
         smooth = ndimage.median_filter(shifts, 3, mode="nearest")
         return (starts + size / 2) / rows.shape[1], smooth - smooth.mean()
 
@@ -235,21 +229,21 @@ def speed_spread(angle: np.ndarray) -> float:
 
 def _align(patterns: np.ndarray, reach: int) -> np.ndarray:
     """How far each row lies to the right of those before it, within `reach` of its neighbour."""
-    size = fft.next_fast_len(2 * patterns.shape[1], real=True)
-    spectra = fft.rfft(patterns, size)
-    turn = np.arange(spectra.shape[1], dtype=np.float32) * np.float32(2 * np.pi / size)
-    template, shifts = spectra[0].copy(), [0.0]
-    moves = np.arange(-reach - 1, reach + 2)
-    reluctance = 1 - 0.2 * (moves / reach) ** 2
-    for spectrum in spectra[1:]:
-        last = round(shifts[-1])
-        every = fft.irfft(spectrum * template.conj(), size)
-        # Rounding errors must not choose the move where nothing within reach matches.
-        match = np.maximum(every[(last + moves) % size] - 1e-5 * every.max(), 0) + 1e-9
-        best = 1 + int((match * reluctance)[1:-1].argmax())
-        left, top, right = match[best - 1 : best + 2]
+    points, wide = patterns.shape[1], reach + 1
+    margin = points + wide + 2
+    template = np.pad(patterns[0], margin)  # the rows so far, each moved back by its shift
+    reluctance = 1 - 0.2 * (np.arange(-reach, wide) / reach) ** 2
+    shifts = [0.0]
+    for pattern in patterns[1:]:
+        last = min(max(round(shifts[-1]), -points), points)
+        near = template[margin - last - wide : margin - last + points + wide]
+        match = np.correlate(near, pattern)[::-1] + 1e-9
+        best = 1 + int((match[1:-1] * reluctance).argmax())
+        left, top, right = match[best - 1 : best + 2].tolist()
         bend = left - 2 * top + right
-        between = np.clip((left - right) / (2 * bend), -1, 1) if bend < 0 else 0
-        shifts.append(last + moves[best] + between)
-        template += spectrum * phasor(turn * float(shifts[-1]))
+        between = min(max((left - right) / (2 * bend), -1), 1) if bend < 0 else 0
+        shifts.append(last + best - wide + between)
+        first, share = divmod(margin - shifts[-1], 1)
+        template[int(first) :][:points] += pattern * (1 - share)
+        template[int(first) + 1 :][:points] += pattern * share
     return np.array(shifts)

@@ -168,7 +168,9 @@ def _sample(cells: Cells, live: np.ndarray, rng: np.random.Generator) -> Cells:
     size = max(_COURSE_COLUMNS, _COLUMNS_PER_ROW * cells.rows)
     if 2 * size > cells.columns:
         return cells
-    sums = np.maximum(cells.V, 0).sum(axis=1).ravel()[: cells.columns].astype(np.float64)
+    by_strip = np.einsum("sit->st", cells.V)
+    by_strip[cells.holes] = np.maximum(cells.V[cells.holes], 0).sum(axis=1)
+    sums = by_strip.ravel()[: cells.columns].astype(np.float64)
     chance = (sums / sums.sum() + live / live.sum()) / 2
     # One draw from each equal stretch: a fixed stride could lock onto a period of the signal.
     draws = (np.arange(size) + rng.random(size)) / size

@@ -186,10 +186,7 @@ class _Run:
         return (unit * live_rows)[order].T, H, (parts * live_rows / parts.sum(axis=0))[order].T
 
     def _levels(self) -> np.ndarray:
-        # Not BLAS, whose threads would spin on the cores that the next pass needs.
-        device = self.engine.device
-        levels = device.xp.einsum("kt,t->k", self.engine.H(0), self._averaging)
-        return device.host(levels).astype(np.float64)
+        return self.engine.device.host(self.engine.H(0) @ self._averaging).astype(np.float64)
 
 
 def overlap(W: np.ndarray) -> float:
