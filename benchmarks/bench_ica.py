@@ -18,9 +18,10 @@ from sigfactor.simulate.mixtures import ideal_mixture
 from sigfactor.solvers.ica.fit import Method, fit_once, random_start
 from sigfactor.solvers.ica.objectives import orthogonal
 from sigfactor.solvers.ica.passes import Moments, White
+from sigfactor.solvers.ica.products import covariance
 from sigfactor.solvers.ica.quality import amari_distance
 from sigfactor.solvers.ica.tiles import Tiles
-from sigfactor.solvers.ica.whitening import covariance, principal_axes
+from sigfactor.solvers.ica.whitening import principal_axes
 
 TOL = 1e-6
 SEEDS = range(3)

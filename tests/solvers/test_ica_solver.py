@@ -9,9 +9,10 @@ from sigfactor.simulate.mixtures import ideal_mixture
 from sigfactor.solvers.ica.fit import Method, fit, fit_once, random_start
 from sigfactor.solvers.ica.objectives import likelihood, orthogonal
 from sigfactor.solvers.ica.passes import Plain, White
+from sigfactor.solvers.ica.products import covariance
 from sigfactor.solvers.ica.quality import amari_distance, near_gaussian, shape_of, stability
 from sigfactor.solvers.ica.tiles import TILE, Tiles
-from sigfactor.solvers.ica.whitening import covariance, principal_axes, white_sample
+from sigfactor.solvers.ica.whitening import principal_axes, white_sample
 from tests.support.mock_gpu import MOCK_GPU
 
 ALGORITHMS = ["lbfgs", "newton3", "fastica", "infomax"]
@@ -32,10 +33,6 @@ def tiled(Z):
 def exact(Z):
     """The array form, in double precision."""
     return Plain(MOCK_GPU, MOCK_GPU.xp.asarray(Z[None]), Z.shape[1])
-
-
-def rows_of(tiles):
-    return np.array([tiles.row(i) for i in range(tiles.rows)])
 
 
 def method(algorithm="lbfgs", contrast="tanh", max_iter=2000):
@@ -130,7 +127,7 @@ def test_a_start_on_a_sample_saves_passes_and_ends_in_the_same_fit(algorithm, mo
 def test_a_sample_is_white_and_holds_a_wave_of_any_period(period):
     t = np.arange(33_000)
     Z, _ = white(np.vstack((np.sin(2 * np.pi * t / period), ideal_mixture(3, len(t)).sources)))
-    sample = rows_of(white_sample(Tiles.of(Z), 8, seed=0))
+    sample = white_sample(Tiles.of(Z), 8, seed=0).array()
     np.testing.assert_allclose(np.cov(sample, bias=True), np.eye(4), atol=1e-4)
 
 
@@ -195,7 +192,7 @@ def test_whitening_finds_the_rank_and_gives_unit_covariance(channels, rank, samp
     X = np.linalg.qr(rng.normal(size=(channels, rank)))[0] @ rng.normal(size=(rank, samples))
 
     axes = principal_axes(covariance(Tiles.of(X)), 1e-8)
-    Z = rows_of(Tiles.of(X).overwritten(axes.whitener))
+    Z = Tiles.of(X).overwritten(axes.whitener).array()
 
     assert len(axes) == rank
     np.testing.assert_allclose(Z @ Z.T / samples, np.eye(rank), atol=1e-5)

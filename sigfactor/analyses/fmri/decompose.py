@@ -11,8 +11,9 @@ from sigfactor.analyses.ica.spec import Contrast
 from sigfactor.analyses.outcome import Progress
 from sigfactor.dsp.imaging.response import residual, unit
 from sigfactor.errors import InputError, Notice
+from sigfactor.solvers.ica.products import covariance, inner, product
 from sigfactor.solvers.ica.tiles import Tiles
-from sigfactor.solvers.ica.whitening import Axes, covariance, principal_axes, product
+from sigfactor.solvers.ica.whitening import Axes, principal_axes
 
 _RANK_FLOOR = 1e-6  # the covariance is summed in single precision
 _FEWEST_VOXELS_EACH = 5
@@ -57,9 +58,9 @@ def decompose(runs: list[Run], spec: FmriSpec, progress: Progress) -> Components
     separation = separate(white, axes, spec, contrast, progress)
     warnings += convergence_notices(separation.fit.converged, separation.fit.gradient_norm)
 
-    maps = np.array([separation.sources.row(k) for k in range(count)])
-    overlap = np.linalg.inv(covariance(maps) * maps.shape[1])
-    raw = [overlap @ (maps @ run.X.T) for run in runs]
+    maps = separation.sources.array()
+    overlap = np.linalg.inv(inner(maps, maps))
+    raw = [overlap @ inner(maps, run.X) for run in runs]
     cleaned = [residual(courses, run.nuisance) for courses, run in zip(raw, runs, strict=True)]
     shares = [(c**2).sum(1) / own.variances.sum() for c, own in zip(cleaned, own_axes, strict=True)]
     courses = [unit(course) for course in cleaned]

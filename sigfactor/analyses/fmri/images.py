@@ -8,6 +8,7 @@ import numpy as np
 
 from sigfactor.analyses.fmri.runs import Study
 from sigfactor.reports.exports import File
+from sigfactor.threads import parallel_map
 
 _SLICES = 6
 _WIDEST_PICTURE = 128
@@ -51,12 +52,17 @@ def pictures(study: Study, z: np.ndarray, threshold: float) -> dict[str, np.ndar
     nx, ny, nz = study.grid.shape
     step = -(-max(nx, ny) // _WIDEST_PICTURE)
     planes = study.voxels // (nx * ny)
-    volume, chosen, slices = np.zeros((nz, ny, nx), np.float32), [], []
-    for row in z:
+
+    def best_planes(row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         beyond = np.bincount(planes[abs(row) > threshold], minlength=nz)
-        chosen.append(np.sort(np.argsort(-beyond, kind="stable")[:_SLICES]))
-        volume.reshape(-1)[study.voxels] = row
-        slices.append(volume[chosen[-1], ::step, ::step])
+        chosen = np.sort(np.argsort(-beyond, kind="stable")[:_SLICES])
+        slices = np.zeros((len(chosen), nx * ny), np.float32)
+        for plane, image in zip(chosen, slices, strict=True):
+            own = slice(*np.searchsorted(planes, (plane, plane + 1)))
+            image[study.voxels[own] - plane * nx * ny] = row[own]
+        return chosen, slices.reshape(-1, ny, nx)[:, ::step, ::step]
+
+    chosen, slices = zip(*parallel_map(best_planes, list(z)), strict=True)
     return {
         "mean_image": study.mean.reshape(nz, ny, nx)[:, ::step, ::step].astype(np.float32).T,
         "slice_index": np.array(chosen),

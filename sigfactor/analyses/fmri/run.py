@@ -12,6 +12,7 @@ from sigfactor.analyses.fmri.runs import Run, Study, prepare
 from sigfactor.analyses.fmri.spec import ClusterFacts, ComponentFacts, FmriResult, FmriSpec
 from sigfactor.analyses.fmri.task import Task, match_task
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.dsp.imaging.box import positions_of
 from sigfactor.dsp.imaging.clusters import clusters_of, z_maps
 from sigfactor.dsp.imaging.motion import motion_images, motion_likeness
 from sigfactor.reports.exports import File, Table
@@ -25,7 +26,7 @@ _CLUSTER_COLUMNS = ("component", "voxels", "peak_z", "i", "j", "k", "x_mm", "y_m
 def run(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Outcome:
     study = prepare(inputs, spec, lambda done: progress(0.3 * done))
     found = decompose(study.runs, spec, lambda done: progress(0.4 + 0.5 * done))
-    moves = study.smoother.of_masked(motion_images(study.mean, study.voxels, study.grid.shape))
+    moves = motion_images(study.mean, study.voxels, study.grid.shape, study.smoother)
     maps = _describe(found, moves)
     task = match_task(study.runs, found, maps, moves if study.whole_brain else None, spec.seed)
     z = z_maps(found.maps)
@@ -82,7 +83,7 @@ def _cluster_rows(study: Study, z: np.ndarray, spec: FmriSpec) -> list[list[Any]
     grid = study.grid
     clusters = clusters_of(z, study.voxels, grid.shape, spec.z_threshold, spec.min_cluster_voxels)
     peaks = study.voxels[[cluster.peak for cluster in clusters]]
-    indices = np.transpose(np.unravel_index(peaks, grid.shape, order="F"))
+    indices = positions_of(peaks, grid.shape).T
     positions = np.full(indices.shape, None)
     if (affine := placement(grid)) is not None:
         positions = (indices @ affine[:3, :3].T + affine[:3, 3]).round(2)

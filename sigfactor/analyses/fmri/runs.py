@@ -11,11 +11,13 @@ from sigfactor.analyses.fmri.confounds import Confounds, motion_notices, read_co
 from sigfactor.analyses.fmri.headers import common_grid, repetition_time, voxel_size
 from sigfactor.analyses.fmri.spec import FmriSpec, RunFacts, TrSource
 from sigfactor.analyses.outcome import Companions, Inputs, Progress
+from sigfactor.dsp.imaging.box import positions_of
 from sigfactor.dsp.imaging.response import Timeline, basis_of
 from sigfactor.dsp.imaging.smoothing import FWHM_TO_SIGMA, Smoother
 from sigfactor.dsp.imaging.volumes import VoxelStatistics, brain_mask, odd_volumes, voxel_statistics
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Grid, Recording
+from sigfactor.threads import parallel_map
 
 _FEWEST_VOXELS = 50
 _WIDEST_SMOOTHING = 0.2  # of the brain's length
@@ -75,7 +77,7 @@ def prepare(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Study:
         with _about_run(index, len(recordings), warnings) as notices:
             notices += motion_notices(plan.confounds.displacement_mm, voxel_mm)
             X = smoother.of_run(volumes, own.mean[voxels], 1 / own.deviation[voxels].mean())
-            X -= X.mean(axis=1, keepdims=True)
+            parallel_map(lambda volume: np.subtract(volume, volume.mean(), out=volume), list(X))
             runs.append(_run(plan, X, odd_volumes(volumes, voxels), spec, notices))
         progress((index + 1) / len(plans))
     whole = inputs.mask is None or 4 * len(voxels) > brain_mask(statistics[0]).sum()
@@ -170,7 +172,7 @@ def _sigmas(
 ) -> list[float]:
     if voxel_mm is None:
         return [0.0] * 3
-    sides = np.ptp(np.unravel_index(voxels, grid.shape, order="F"), axis=1) + 1
+    sides = np.ptp(positions_of(voxels, grid.shape), axis=1) + 1
     if fwhm_mm > max(
         _WIDEST_SMOOTHING * (length_mm := (sides * voxel_mm).max()), 4 * min(voxel_mm)
     ):

@@ -12,6 +12,7 @@ from sigfactor.analyses.fmri.spec import ComponentFacts, Finding, TaskMatch
 from sigfactor.dsp.imaging.motion import motion_likeness
 from sigfactor.dsp.imaging.response import LONGEST_LAG_S, residual, unit
 from sigfactor.errors import InputError, Notice, listing
+from sigfactor.solvers.ica.products import product
 
 _LAGS_S = np.arange(-LONGEST_LAG_S, LONGEST_LAG_S + 1.0)
 _ZERO = LONGEST_LAG_S
@@ -124,7 +125,7 @@ def _match(
     motion_r = round(float(np.mean(motion)), 3) if motion else None
     moved = (motion_r or 0) > max(best, _MOTION_R)
     if moves is not None and not moved:
-        run_maps = [x[lag].astype(np.float32) @ runs[i].X for i, x in predicted.items()]
+        run_maps = [product(x[lag, None], runs[i].X)[0] for i, x in predicted.items()]
         moved = _looks_like_motion(maps[component], np.sum(run_maps, axis=0), moves)
     skewness = sign * maps[component].skewness
     # One map may hold both a region that rises and a larger one that falls.

@@ -11,8 +11,9 @@ from sigfactor.analyses.ica.spec import MOST_COMPONENTS, IcaResult, IcaSpec, Sep
 from sigfactor.analyses.ica.training import Training
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import InputError, Notice
+from sigfactor.solvers.ica.products import covariance
 from sigfactor.solvers.ica.tiles import Tiles
-from sigfactor.solvers.ica.whitening import Axes, covariance, principal_axes
+from sigfactor.solvers.ica.whitening import Axes, principal_axes
 
 _RANK_FLOOR = 1e-8  # of the strongest axis: above what single precision or five digits leave
 _SINGLE_FLOOR = 1e-6  # above it, single precision whitens to within 1e-4

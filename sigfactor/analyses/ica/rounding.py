@@ -13,7 +13,10 @@ def rounding_error(x: np.ndarray) -> float:
     Numbers saved to so many digits have a coarser grid in each decade, so each is read apart.
     """
     x = np.sort(x[:: max(1, len(x) // _MOST_SAMPLES)]).astype(np.float64)
-    gaps, sizes = np.diff(x), np.minimum(abs(x[1:]), abs(x[:-1]))
+    gaps = np.diff(x)
+    if len(x) >= _MOST_SAMPLES and gaps.all():
+        return 0.0  # a grid on which so many values never meet is too fine to matter
+    sizes = np.minimum(abs(x[1:]), abs(x[:-1]))
     top = 10.0 ** np.floor(np.log10(max(sizes.max(initial=0), 1e-300)))
     step, variance = _grid_step(gaps), 0.0
     for low, high in pairwise((0, top / 10, top, np.inf)):

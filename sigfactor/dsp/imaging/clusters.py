@@ -8,6 +8,7 @@ import numpy as np
 from sigfactor.dsp.imaging.box import Box, Shape
 from sigfactor.dsp.imaging.volumes import MAD_TO_SD
 from sigfactor.jit import kernel
+from sigfactor.threads import parallel_map
 
 # Voxels that share a face or an edge.
 _NEIGHBOURS = np.array([s for s in product((-1, 0, 1), repeat=3) if 0 < np.abs(s).sum() < 3])
@@ -22,11 +23,16 @@ class Cluster(NamedTuple):
 def z_maps(maps: np.ndarray) -> np.ndarray:
     """Scale by the median and MAD, which an activation cannot inflate as it does the SD."""
     z, middle = np.empty(maps.shape, np.float32), maps.shape[1] // 2
-    for source, out in zip(maps, z, strict=True):
+
+    def scale(index: int) -> None:
+        source, out = maps[index], z[index]
         np.subtract(source, np.partition(source, middle)[middle], out=out)
         spread = MAD_TO_SD * np.partition(abs(out), middle)[middle]
         # A map without noise has most of its voxels at one value.
-        out /= spread if spread > 1e-4 * source.std() else source.std()
+        deviation = source.std()
+        out /= spread if spread > 1e-4 * deviation else deviation
+
+    parallel_map(scale, range(len(z)))
     return z
 
 
@@ -37,17 +43,18 @@ def clusters_of(
     box = Box.around(voxels, shape, (1, 1, 0))
     steps = _NEIGHBOURS @ box.strides
     fence = int(steps.max())
-    waiting = np.zeros(box.size + 2 * fence, np.float32)
-    places, queue = box.places + fence, np.empty(len(voxels), np.int64)
-    found = np.empty((len(voxels) // least + 1, 2), np.int64)
-    clusters = []
-    for index, row in enumerate(z):
-        beyond = np.flatnonzero(abs(row) > threshold)
-        waiting[places[beyond]] = row[beyond]
-        sizes, peaks = found[: _flood(waiting, places[beyond], steps, least, queue, found)].T
+    places = box.places + fence
+
+    def of_map(index: int) -> list[Cluster]:
+        beyond = np.flatnonzero(abs(z[index]) > threshold)
+        waiting, seeds = np.zeros(box.size + 2 * fence, np.float32), places[beyond]
+        waiting[seeds] = z[index, beyond]
+        queue, found = np.empty_like(seeds), np.empty((len(seeds) // least, 2), np.int64)
+        sizes, peaks = found[: _flood(waiting, seeds, steps, least, queue, found)].T
         pairs = zip(sizes.tolist(), np.searchsorted(places, peaks).tolist(), strict=True)
-        clusters += [Cluster(index, *pair) for pair in sorted(pairs, reverse=True)]
-    return clusters
+        return [Cluster(index, *pair) for pair in sorted(pairs, reverse=True)]
+
+    return [cluster for own in parallel_map(of_map, range(len(z))) for cluster in own]
 
 
 @kernel("int64(float32[::1], int64[::1], int64[::1], int64, int64[::1], int64[:, ::1])")

@@ -13,6 +13,7 @@ from sigfactor.threads import parallel_map
 
 FWHM_TO_SIGMA = 1 / math.sqrt(8 * math.log(2))
 _CACHED_VALUES = 2048
+_TAPS_TO_A_SWEEP = 3
 
 
 class Smoother:
@@ -22,8 +23,9 @@ class Smoother:
         radii = [min(int(4 * s + 0.5), side - 1) for s, side in zip(sigmas, shape, strict=True)]
         self._box = Box.around(voxels, shape, (radii[0], radii[1], 0))
         self._radii = np.array(radii)
-        offsets = np.arange(max(radii) + 1) / np.maximum(sigmas, 0.01)[:, None]
-        self._taps = np.exp(-(offsets**2) / 2).astype(np.float32)
+        steps = np.arange(max(radii) + _TAPS_TO_A_SWEEP)
+        bells = np.exp(-((steps / np.maximum(sigmas, 0.01)[:, None]) ** 2) / 2)
+        self._taps = (bells * (steps <= self._radii[:, None])).astype(np.float32)
         # Unsigned, so that the kernel need not allow for negative indices.
         self._voxels, self._places = voxels.astype(np.uint32), self._box.places.astype(np.uint32)
         ones = np.ones(len(voxels), np.float32)
@@ -57,20 +59,24 @@ class Smoother:
 
 
 @kernel()
-def _blur(source: np.ndarray, stride: int, taps: np.ndarray, fence: int, out: np.ndarray) -> None:
+def _blur(
+    source: np.ndarray, stride: int, radius: int, taps: np.ndarray, fence: int, out: np.ndarray
+) -> None:
     """Convolve along one axis, between the zeros that fence both ends."""
     for start in range(fence, len(source) - fence, _CACHED_VALUES):
         stop = min(start + _CACHED_VALUES, len(source) - fence)
         part, centre = out[start:stop], source[start:stop]
-        for step in range(1, len(taps)):
-            below, above = source[start - step * stride :], source[start + step * stride :]
-            tap = taps[step]
-            if step == 1:
-                for i in range(len(part)):
-                    part[i] = centre[i] + tap * (below[i] + above[i])
-            else:
-                for i in range(len(part)):
-                    part[i] += tap * (below[i] + above[i])
+        for i in range(len(part)):
+            part[i] = centre[i]
+        # Three taps to a sweep. Those past the radius are zero, and read no further than it.
+        for first in range(1, radius + 1, _TAPS_TO_A_SWEEP):
+            near, mid = first * stride, min(first + 1, radius) * stride
+            far = min(first + 2, radius) * stride
+            a0, b0, c0 = source[start - near :], source[start - mid :], source[start - far :]
+            a1, b1, c1 = source[start + near :], source[start + mid :], source[start + far :]
+            a, b, c = taps[first], taps[first + 1], taps[first + 2]
+            for i in range(len(part)):
+                part[i] += a * (a0[i] + a1[i]) + b * (b0[i] + b1[i]) + c * (c0[i] + c1[i])
 
 
 _INDICES, _VALUES, _AXES = uint32[::1], float32[::1], int64[::1]
@@ -100,8 +106,7 @@ def _smooth(
         done = 0
         for axis in range(3):
             if radii[axis]:
-                own_taps = taps[axis, : radii[axis] + 1]
-                _blur(boxes[done], strides[axis], own_taps, fence, boxes[done + 1])
+                _blur(boxes[done], strides[axis], radii[axis], taps[axis], fence, boxes[done + 1])
                 done += 1
         blurred = boxes[done, fence:]
         for v in range(len(voxels)):

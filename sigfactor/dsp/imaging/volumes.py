@@ -1,18 +1,21 @@
 """Statistics of a run, given as (volumes, voxels) with x the fastest axis of each volume."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from numba import float32, float64, types, void
+from numba import float32, float64, int64, types, void
 
 from sigfactor.dsp.quantiles import quantiles
 from sigfactor.dsp.runs import runs_of
 from sigfactor.jit import kernel
+from sigfactor.threads import parallel_map
 
 Volumes = types.Array(float32, 2, "C", readonly=True)
 
 MAD_TO_SD = 1.4826
-_BATCH_VALUES = 2**22
+_BATCH_VALUES, _FEWEST_IN_A_BATCH = 2**22, 8
+_VOXELS_FOR_A_THREAD = 2**16
 _CACHED_VOXELS = 1024
 _SAMPLED_VOXELS = 1500
 _BOLD_PERCENT = 5  # tissue hardly varies more
@@ -30,7 +33,7 @@ class VoxelStatistics:
 
 def batches(volumes: np.ndarray) -> list[slice]:
     """Few enough volumes at a time that a copy of them costs little memory."""
-    size = max(1, _BATCH_VALUES // volumes.shape[1])
+    size = max(_FEWEST_IN_A_BATCH, _BATCH_VALUES // volumes.shape[1])
     return [slice(start, start + size) for start in range(0, len(volumes), size)]
 
 
@@ -41,8 +44,12 @@ def single_precision(volumes: np.ndarray) -> np.ndarray:
 
 def voxel_statistics(volumes: np.ndarray) -> VoxelStatistics:
     mean, deviation = np.zeros((2, volumes.shape[1]))
-    for batch in batches(volumes):
-        _add_powers(single_precision(volumes[batch]), mean, deviation)
+    starts = range(0, len(mean), _VOXELS_FOR_A_THREAD)
+    # A copy in single precision is made in batches. Most runs need none.
+    ready = volumes.dtype == np.float32 and volumes.flags.c_contiguous
+    for batch in [slice(None)] if ready else batches(volumes):
+        source = single_precision(volumes[batch])
+        parallel_map(partial(_add_powers, source, mean, deviation), starts)
     _to_moments(mean, deviation, len(volumes))
     return VoxelStatistics(mean, deviation)
 
@@ -85,9 +92,9 @@ def odd_volumes(volumes: np.ndarray, voxels: np.ndarray) -> np.ndarray:
     return np.sort(odd[np.argsort(-distance[odd])[: len(volumes) // 4]])
 
 
-@kernel(void(Volumes, float64[::1], float64[::1]), fastmath=False)
-def _add_powers(volumes: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
-    for start in range(0, len(sums), _CACHED_VOXELS):
+@kernel(void(Volumes, float64[::1], float64[::1], int64), fastmath=False)
+def _add_powers(volumes: np.ndarray, sums: np.ndarray, squares: np.ndarray, voxel: int) -> None:
+    for start in range(voxel, min(voxel + _VOXELS_FOR_A_THREAD, len(sums)), _CACHED_VOXELS):
         stop = start + _CACHED_VOXELS
         first, second = sums[start:stop], squares[start:stop]
         for t in range(len(volumes)):

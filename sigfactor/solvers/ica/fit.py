@@ -23,7 +23,8 @@ _ATTEMPTS = 3
 _FEWEST_SAMPLED, _SAMPLED_PER_WEIGHT = 4096, 2  # a smaller sample shows too few of the sources
 _LEAST_THINNING, _MOST_THINNING = 4, 28
 _WORTH_SAMPLING = 2**15
-_SAMPLE_TOL, _SAMPLE_STEPS = 1e-3, 25  # past these, a sample's own noise is fitted
+_SAMPLE_WARM_STEPS = 10
+_SAMPLE_TOL, _SAMPLE_STEPS = 2e-3, 30  # past these, a sample's own noise is fitted
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,17 +80,17 @@ def _steps(data: White, method: Method, seed: int) -> Iterator[Iterate]:
     objective = likelihood if method.algorithm == "infomax" else orthogonal
     thinning = data.Z.samples // max(_FEWEST_SAMPLED, _SAMPLED_PER_WEIGHT * W.size)
     if thinning < _LEAST_THINNING or data.Z.samples < _WORTH_SAMPLING:
-        return _descent(data, W, contrast, objective)
+        return _descent(data, W, contrast, objective, _WARM_STEPS)
     sample = White.of(white_sample(data.Z, min(thinning, _MOST_THINNING), seed))
     W = _rough_fit(sample, W, contrast)
     return lbfgs_steps(data, W, data.moments(W, contrast), contrast, objective)
 
 
 def _descent(
-    data: White, W: np.ndarray, contrast: Contrast, objective: Objective
+    data: White, W: np.ndarray, contrast: Contrast, objective: Objective, warm_steps: int
 ) -> Iterator[Iterate]:
     newton = newton_steps(data, W, contrast, third_order=False)
-    for W, moments, _ in islice(newton, _WARM_STEPS):
+    for W, moments, _ in islice(newton, warm_steps):
         yield W, moments, objective(W, moments).norm
     W, moments, _ = next(newton)
     yield from lbfgs_steps(data, W, moments, contrast, objective)
@@ -97,7 +98,10 @@ def _descent(
 
 def _rough_fit(sample: White, W: np.ndarray, contrast: Contrast) -> np.ndarray:
     """Most steps from a random start only look for the sources, which a sample shows as well."""
-    steps = islice(_descent(sample, W, contrast, orthogonal), _WARM_STEPS, None)
+    steps = _descent(sample, W, contrast, orthogonal, _SAMPLE_WARM_STEPS)
     return next(
-        W for step, (W, _, norm) in enumerate(steps) if norm < _SAMPLE_TOL or step == _SAMPLE_STEPS
+        W
+        for step, (W, _, norm) in enumerate(steps)
+        # The gradient is small at a random start too.
+        if (step >= _WARM_STEPS and norm < _SAMPLE_TOL) or step == _SAMPLE_STEPS
     )

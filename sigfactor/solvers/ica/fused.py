@@ -15,7 +15,7 @@ from sigfactor.threads import parallel_map, thread_count
 Contrast = Literal["tanh", "cube", "gauss"]
 
 _LANES = 8
-_WORTH_A_THREAD = 10_000_000  # components^2 x samples
+_WORTH_A_THREAD = 5_000_000  # components^2 x samples
 _SHARES = 4  # for each thread, so that none waits long for a slower one
 _SUMMED_TILES = 12  # in single precision, before the sums are carried over into double
 

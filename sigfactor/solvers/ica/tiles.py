@@ -32,9 +32,14 @@ class Tiles:
     @classmethod
     def of(cls, X: np.ndarray) -> Self:
         packed = cls.empty(*X.shape)
-        for i, x in enumerate(X):
-            packed.put_row(i, x)
+        parallel_map(lambda i: packed.put_row(i, X[i]), range(len(X)))
         return packed
+
+    def array(self) -> np.ndarray:
+        """A copy, shaped (rows, samples)."""
+        X = np.empty((self.rows, self.samples), np.float32)
+        parallel_map(lambda i: np.copyto(X[i], self.row(i)), range(self.rows))
+        return X
 
     def row(self, i: int) -> np.ndarray:
         """A copy."""
