@@ -1,5 +1,6 @@
 """Reads an analysis's inputs, each as its role asks."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -84,7 +85,8 @@ def _add(item: Input, gathered: Gathered) -> tuple[Mapping[str, Any] | None, Seq
         return None, ()
     source = Path(item.source) if isinstance(item.source, str | os.PathLike) else item.source
     if item.role == "events":
-        events, warnings = read_events(source, item.options, item.name)
+        end_s = _end_s(gathered.recordings[-1])
+        events, warnings = read_events(source, item.options, item.name, end_s)
         events = events_in_window(events, gathered.data_options)
         own = gathered.recordings[-1].events
         gathered.companions[-1] = replace(gathered.companions[-1], replaced_events=own)
@@ -108,6 +110,13 @@ def _add(item: Input, gathered: Gathered) -> tuple[Mapping[str, Any] | None, Seq
     else:
         gathered.mask = recording
     return _describe(recording), recording.warnings
+
+
+def _end_s(recording: Recording) -> float:
+    """Infinite where it is not known. An image's own TR is often wrong."""
+    if recording.grid or not all(stream.rate_hz for stream in recording.streams):
+        return math.inf
+    return recording.uncropped_end_s or max(stream.end_s() for stream in recording.streams)
 
 
 def _describe(recording: Recording) -> dict[str, Any]:

@@ -112,6 +112,11 @@ class Stream:
         edges = [0, *(gap.before_sample for gap in self.gaps), self.samples]
         return [slice(edges[i], edges[i + 1]) for i in range(len(edges) - 1)]
 
+    def end_s(self) -> float:
+        """The time just after the last sample."""
+        ticks = self.samples + sum(gap.lost_samples for gap in self.gaps)
+        return self.start_s + ticks / self.require_rate()
+
     def times_s(self) -> np.ndarray:
         """The time of each sample on the file's clock."""
         ticks = np.ones(self.samples)
@@ -131,6 +136,7 @@ class Recording:
     skipped: tuple[str, ...] = ()  # the parts of the file that are not samples, for people
     grid: Grid | None = None  # only an image has one; its stream is (voxels, volumes)
     edf_identity: bytes | None = None  # an EDF header's patient, recording, date and time
+    uncropped_end_s: float | None = None  # where it ended before `start_s` and `end_s` cut it
 
     def stream(self) -> Stream:
         """The one stream. Mixed rates are never merged unasked."""

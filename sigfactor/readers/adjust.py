@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from sigfactor.errors import InputError, Notice, listing
+from sigfactor.readers.arrays import blocks_of
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Event, Gap, Recording, Stream, Voxels
+from sigfactor.threads import parallel_map
 
 _SAME_RATE = 1e-3  # people round: 1259 for 1259.259
 
@@ -24,7 +26,8 @@ def apply_options(recording: Recording, options: ReadOptions) -> Recording:
     if options.start_s is not None or options.end_s is not None:
         streams = tuple(_cropped(stream, *_window(options)) for stream in recording.streams)
         events = events_in_window(recording.events, options)
-        recording = replace(recording, streams=streams, events=events)
+        end_s = max(stream.end_s() for stream in recording.streams)
+        recording = replace(recording, streams=streams, events=events, uncropped_end_s=end_s)
     streams = tuple(_scaled(stream, options) for stream in recording.streams)
     for stream in streams if recording.grid is None else ():  # an image's mask leaves them out
         _refuse_infinity(stream)
@@ -93,20 +96,22 @@ def _scaled(stream: Stream, options: ReadOptions) -> Stream:
 
 
 def _refuse_infinity(stream: Stream) -> None:
-    with np.errstate(all="ignore"):
-        if np.isfinite(np.einsum("ij->", stream.data)):  # one quick pass settles most files
-            return
-    step = max(1, 2**20 // len(stream.channels))
-    for first in range(0, stream.samples, step):
-        infinite = np.isinf(stream.data[:, first : first + step])
-        if infinite.any():
-            row, sample = np.argwhere(infinite)[0]
-            raise InputError(
-                "infinite_value",
-                f"Channel {stream.names[row][:80]} is infinite at sample {first + sample}. Mark "
-                "such samples as missing (NaN or an empty cell), or leave the channel out with "
-                "the reading option channels.",
-            )
+    def first_in(at: tuple[slice, slice]) -> tuple[int, int] | None:
+        block = stream.data[at]
+        with np.errstate(all="ignore"):  # one quick pass settles most blocks
+            if np.isfinite(np.einsum("ij->", block)) or not (infinite := np.isinf(block)).any():
+                return None
+        sample, row = np.unravel_index(infinite.T.argmax(), infinite.T.shape)
+        return at[1].start + sample, at[0].start + row
+
+    if found := list(filter(None, parallel_map(first_in, blocks_of(stream.data)))):
+        sample, row = min(found)
+        raise InputError(
+            "infinite_value",
+            f"Channel {stream.names[row][:80]} is infinite at sample {sample}. Mark such samples "
+            "as missing (NaN or an empty cell), or leave the channel out with the reading option "
+            "channels.",
+        )
 
 
 def _gap_notices(streams: Sequence[Stream]) -> tuple[Notice, ...]:

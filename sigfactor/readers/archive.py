@@ -1,11 +1,9 @@
-"""A zip or gzip around a recording. Only the files that are needed are unpacked."""
+"""A zip around a recording. Only the files that are needed are unpacked."""
 
-import gzip
 import shutil
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
 from sigfactor.errors import InputError, listing
@@ -13,30 +11,10 @@ from sigfactor.readers import limits
 from sigfactor.readers.damage import reading
 from sigfactor.readers.scratch import scratch_file
 
-GZIP = b"\x1f\x8b"
 ZIP = b"PK\3\4"
 
 _MAIN_SUFFIXES = (".vhdr", ".set", ".fif")  # these name the files that go with them
 _NOTE_SUFFIXES = (".doc", ".docx", ".ini", ".jpg", ".md", ".pdf", ".png", ".tdms_index")
-
-
-def inflated_head(head: bytes) -> bytes:
-    """The opening of a gzip's content. Any other file's opening is returned as it is."""
-    if head.startswith(GZIP):
-        with suppress(zlib.error):
-            return zlib.decompressobj(31).decompress(head, len(head) + 1024)
-    return head
-
-
-@contextmanager
-def inflated(path: Path) -> Iterator[Path]:
-    with scratch_file() as copy, path.open("rb") as packed:
-        content = gzip.GzipFile(fileobj=packed)
-        with reading("a gzip"), copy.open("wb") as file:
-            while block := content.read(2**20):
-                file.write(block)
-                limits.check_declared_size(file.tell(), packed.tell())
-        yield copy
 
 
 class Archive:

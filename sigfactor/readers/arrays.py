@@ -11,6 +11,9 @@ from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.columns import Column, recording_from_columns
 from sigfactor.recording import Recording
+from sigfactor.threads import parallel_map
+
+_BLOCK_VALUES = 2**20
 
 
 def recording_from_array(
@@ -84,12 +87,27 @@ def _matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 def as_float(array: np.ndarray) -> np.ndarray:
     dtype = float_type(array.dtype)
+    plain = np.asarray(array)
     if dtype != array.dtype:
         check_decoded_size(array.size * dtype.itemsize)
-    with np.errstate(over="ignore"):
-        if isinstance(array, np.ma.MaskedArray):
-            return np.where(np.ma.getmaskarray(array), np.nan, np.asarray(array, dtype))
-        return np.asarray(array, dtype)
+        stored, plain = plain, np.empty_like(plain, dtype)
+        with np.errstate(over="ignore"):
+            parallel_map(lambda at: np.copyto(plain[at], stored[at], "unsafe"), blocks_of(stored))
+    # Asking for `np.ma` would import it.
+    return np.where(array.mask, np.nan, plain) if hasattr(array, "mask") else plain
+
+
+def blocks_of(matrix: np.ndarray) -> list[tuple[slice, slice]]:
+    """Parts of about a million values that lie together in memory, as a thread's shares."""
+    flipped = abs(matrix.strides[0]) < abs(matrix.strides[1])
+    lines, length = matrix.shape[::-1] if flipped else matrix.shape
+    step = max(_BLOCK_VALUES // max(length, 1), 1)
+    blocks = [
+        (slice(line, line + step), slice(at, at + _BLOCK_VALUES))
+        for line in range(0, lines, step)
+        for at in range(0, length, _BLOCK_VALUES)
+    ]
+    return [(along, across) for across, along in blocks] if flipped else blocks
 
 
 def float_type(dtype: np.dtype) -> np.dtype:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soundfile
 
 from sigfactor.errors import InputError, Notice
 from sigfactor.readers.choose import Stored, load_chosen
@@ -13,6 +14,7 @@ from sigfactor.readers.damage import cut_short, reading
 from sigfactor.readers.limits import check_declared_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Channel, Recording
+from sigfactor.threads import parallel_map, thread_count
 
 _BLOCK_VALUES = 2**17
 # libsndfile reads a short WAV without complaint, but its log has `data : 8000 (should be 500)`.
@@ -21,10 +23,8 @@ _STREAMED = 2**31 - 2**16  # a recorder that cannot seek declares about the most
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
-    import soundfile
-
     with reading("a WAV or FLAC file"), soundfile.SoundFile(path) as sound:
-        load = partial(_load, sound, path.stat().st_size)
+        load = partial(_load, sound, path)
         stored = Stored(load, (Channel(""),) * sound.channels, float(sound.samplerate))
         (stream,) = load_chosen([stored], options)
         if not stream.samples:
@@ -33,29 +33,36 @@ def read(path: Path, options: ReadOptions) -> Recording:
         return Recording("flac" if sound.format == "FLAC" else "wav", (stream,), warnings=warnings)
 
 
-def _load(sound: Any, file_size: int, rows: list[int]) -> np.ndarray:
-    from soundfile import LibsndfileError
-
+def _load(sound: Any, path: Path, rows: list[int]) -> np.ndarray:
     dtype = np.dtype(np.float64 if sound.subtype in ("PCM_32", "DOUBLE") else np.float32)
-    check_declared_size(sound.frames * len(rows) * dtype.itemsize, file_size)
+    check_declared_size(sound.frames * len(rows) * dtype.itemsize, path.stat().st_size)
     data = np.empty((sound.frames, len(rows)), dtype)
-    every = rows == list(range(sound.channels))
     step = max(_BLOCK_VALUES // sound.channels, 1)
+    share = step * (len(data) // (step * thread_count()) + 1)
+    firsts = range(0, len(data), share)
+    counts = parallel_map(lambda at: _fill(data[at : at + share], path, at, step, rows), firsts)
+    ends = (at + count for at, count in zip(firsts, counts, strict=True) if count < share)
+    return data[: next(ends, len(data))].T
+
+
+def _fill(data: np.ndarray, path: Path, first: int, step: int, rows: list[int]) -> int:
+    """Read from sample `first` on. Returns how many there were."""
     done = 0
-    while done < len(data):
-        part = data[done : done + step]
-        try:
-            block = sound.read(len(part), dtype.name, always_2d=True, out=part if every else None)
-        except LibsndfileError:
-            if not done:
-                raise
-            break  # a FLAC that ends in the middle of a frame
-        if not every:
-            part[: len(block)] = block[:, rows]
-        done += len(block)
-        if len(block) < len(part):
-            break
-    return data[:done].T
+    try:
+        with soundfile.SoundFile(path) as sound:
+            every = rows == list(range(sound.channels))
+            if first:
+                sound.seek(first)
+            for at in range(0, len(data), step):
+                part = data[at : at + step]
+                block = sound.read(len(part), data.dtype.name, True, out=part if every else None)
+                if not every:
+                    part[: len(block)] = block[:, rows]
+                done += len(block)
+    except soundfile.LibsndfileError:  # a FLAC that ends in the middle of a frame
+        if not first + done:
+            raise
+    return done
 
 
 def _short_data(sound: Any) -> tuple[Notice, ...]:

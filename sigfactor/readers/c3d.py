@@ -4,7 +4,6 @@ The c3d library reads the header and parameters. NumPy reads the samples, in one
 """
 
 import math
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from c3d.c3d import DEC_to_IEEE_BYTES, Reader
 from sigfactor.errors import InputError
 from sigfactor.readers.choose import Stored, load_chosen
 from sigfactor.readers.damage import cut_short, reading
-from sigfactor.readers.interleaved import record_blocks
+from sigfactor.readers.interleaved import map_records
 from sigfactor.readers.limits import check_channel_count, check_decoded_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.sides import side_of
@@ -59,8 +58,7 @@ def _read(path: Path, c3d: Any, options: ReadOptions) -> Recording:
         raise InputError(
             "damaged_file", "The C3D is cut off before its first sample. Export or upload it again."
         )
-    blocks = record_blocks(path, offset, frame_type.itemsize, frames)
-    load = partial(_calibrated, c3d, blocks, frame_type, frames)
+    load = partial(_calibrated, c3d, path, offset, frame_type, frames)
     start_s = max(first - 1, 0) * per_frame / rate_hz
     return Recording(
         "c3d",
@@ -107,7 +105,8 @@ def _frame_range(c3d: Any, present: int) -> tuple[int, int]:
 
 def _calibrated(
     c3d: Any,
-    blocks: Iterator[tuple[slice, np.ndarray]],
+    path: Path,
+    offset: int,
     frame_type: np.dtype,
     frames: int,
     rows: list[int],
@@ -122,12 +121,15 @@ def _calibrated(
         scales *= general.float_value
     data = np.empty((frames, per_frame, len(rows)))
     chosen = slice(None) if rows == list(range(count)) else rows
-    for span, block in blocks:
-        stored = block.view(frame_type)["analog"][:, 0][..., chosen]
+
+    def fill(span: slice, block: np.ndarray) -> None:
+        stored = block["analog"][..., chosen]
         if c3d.proc_type == "DEC" and stored.dtype.kind == "f":
             stored = DEC_to_IEEE_BYTES(stored.tobytes()).reshape(stored.shape)
         np.subtract(stored, offsets[rows], out=data[span])
         data[span] *= scales[rows]
+
+    map_records(fill, path, offset, frame_type, frames)
     return data.reshape(-1, len(rows)).T
 
 

@@ -1,5 +1,6 @@
 """The files that come with a recording: its events, its confounds and its sidecar."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from sigfactor.readers.limits import check_companion_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
 from sigfactor.readers.table.assemble import Table
+from sigfactor.readers.table.events import events_from_rows
 from sigfactor.recording import Channel, Event, Recording, Stream
 
 Source = Path | np.ndarray | Recording
@@ -23,16 +25,19 @@ _TABLES = ("text", "xlsx")  # their readers also have `read_cells` and `read_tab
 
 
 def read_events(
-    source: Source, options: ReadOptions, name: str | None = None
+    source: Source, options: ReadOptions, name: str | None = None, end_s: float = math.inf
 ) -> tuple[tuple[Event, ...], tuple[Notice, ...]]:
-    """The events of a table, or those that another recording holds, and any warnings."""
-    from sigfactor.readers.table.events import events_from_rows
+    """The events of a table, or those that another recording holds, and any warnings.
 
+    `end_s` is where the recording ends that they belong to.
+    """
     if isinstance(source, np.ndarray):
-        return events_from_rows([[*map(repr, row)] for row in _rows(source).tolist()], ",", options)
+        rows = [[*map(repr, row)] for row in _rows(source).tolist()]
+        return events_from_rows(rows, ",", options, end_s)
     form = detect_format(source, name) if isinstance(source, Path) else None
     if form in _TABLES:
-        return events_from_rows(*FORMATS[form].reader().read_cells(source, options), options)
+        rows, separator = FORMATS[form].reader().read_cells(source, options)
+        return events_from_rows(rows, separator, options, end_s)
     recording = read_recording(source, options, name=name)
     if not recording.events:
         raise InputError(

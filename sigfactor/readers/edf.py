@@ -4,7 +4,7 @@ NumPy reads the records, since edfio holds every channel of a BDF and does not p
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.readers.choose import Stored, load_chosen
 from sigfactor.readers.damage import cut_short, damaged, reading
-from sigfactor.readers.interleaved import record_blocks
+from sigfactor.readers.interleaved import Answer, map_records
 from sigfactor.readers.limits import MAX_EVENTS, check_decoded_size, check_part_count
 from sigfactor.readers.marks import is_trigger
 from sigfactor.readers.options import ReadOptions
@@ -44,11 +45,9 @@ class _Layout:
     records: int
     word: int  # the bytes in a sample
 
-    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        return record_blocks(self.path, self.offset, self.record_bytes, self.records)
-
-    def bytes_of(self, signal: _Signal, block: np.ndarray) -> np.ndarray:
-        return block[:, signal.start : signal.start + signal.samples * self.word]
+    def map(self, function: Callable[[slice, np.ndarray], Answer]) -> list[Answer]:
+        record = np.dtype((np.uint8, (self.record_bytes,)))
+        return map_records(function, self.path, self.offset, record, self.records)
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
@@ -144,12 +143,19 @@ def _load(layout: _Layout, signals: Sequence[_Signal], rows: list[int]) -> np.nd
         (1.0, 0.0) if trigger and layout.word == 3 else _scale(signal.header) or (1.0, 0.0)
         for signal, trigger in zip(chosen, triggers, strict=True)
     ]
-    data = np.empty(shape)
-    for span, block in layout.blocks():
-        for part, signal, (gain, offset) in zip(data[:, span], chosen, scales, strict=True):
-            np.multiply(_integers(layout.bytes_of(signal, block), layout.word), gain, out=part)
-            part += offset
-    return data.reshape(len(rows), -1)
+    gains, offsets = np.array(scales).T[:, :, None]
+    starts = [signal.start for signal in chosen]
+    data = np.empty((shape[0], shape[1] * shape[2]))
+
+    def fill(span: slice, block: np.ndarray) -> None:
+        windows = sliding_window_view(block, shape[2] * layout.word, axis=1).swapaxes(0, 1)
+        stored = np.ascontiguousarray(windows[starts]).reshape(len(rows), -1)
+        part = data[:, span.start * shape[2] : span.stop * shape[2]]
+        np.multiply(_integers(stored, layout.word), gains, out=part)
+        part += offsets
+
+    layout.map(fill)
+    return data
 
 
 def _integers(stored: np.ndarray, word: int) -> np.ndarray:
@@ -163,9 +169,14 @@ def _annotations(layout: _Layout, notes: Sequence[_Signal]) -> tuple[np.ndarray,
     """When each record begins, and the events, both counted from the first sample."""
     onsets = np.full(layout.records if notes else 0, np.nan)
     found: list[tuple[float, float, str]] = []
-    for span, block in layout.blocks() if notes else ():
-        for signal in notes:
-            for record, text in enumerate(layout.bytes_of(signal, block), span.start):
+
+    def texts_in(span: slice, block: np.ndarray) -> tuple[int, list[np.ndarray]]:
+        parts = (block[:, s.start : s.start + s.samples * layout.word] for s in notes)
+        return span.start, [part.copy() for part in parts]
+
+    for first_record, parts in layout.map(texts_in) if notes else ():
+        for signal, part in zip(notes, parts, strict=True):
+            for record, text in enumerate(part, first_record):
                 for at, (onset, length, texts) in enumerate(_ANNOTATION.findall(text.tobytes())):
                     if not at and signal is notes[0]:
                         onsets[record] = float(onset)

@@ -10,10 +10,17 @@ from pathlib import Path
 from types import ModuleType
 
 from sigfactor.errors import InputError
-from sigfactor.readers.archive import GZIP, ZIP, inflated_head
+from sigfactor.readers.archive import ZIP
 from sigfactor.readers.damage import reading
+from sigfactor.readers.gzipped import GZIP, inflated_head
 
 _HEAD_BYTES = 4096
+# Version 4 has no mark: a type, rows, columns, whether complex, the name's length, and the name.
+_MAT_4 = re.compile(
+    rb"(?:[\0-\x34]\0{3}.{8}[\0\x01]\0{3}[^\0]\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}[^\0])"
+    rb"[A-Za-z][ -~]*\0",
+    re.DOTALL,
+)
 _JSON = re.compile(rb'(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(?:\{\s*["}]|\[\s*[-\d\[{"])')
 _TITLE = re.compile(rb"\s*\[[^\[\],]*\]\s*\S")  # `[2024-03-01] Trial 1`, above a table
 
@@ -39,6 +46,11 @@ def _is_npz(head: bytes) -> bool:
     return head.startswith(ZIP) and head[30 : 30 + name_length].endswith(b".npy")
 
 
+def _is_mat(head: bytes) -> bool:
+    marked = head[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI")
+    return marked or bool(_MAT_4.match(head))
+
+
 def _is_edf(head: bytes) -> bool:
     counted = all(field.strip(b" \0").isdigit() for field in (head[184:192], head[252:256]))
     return head.startswith((b"\xffBIOSEMI", b"0       ")) and counted and b"\n" not in head[:256]
@@ -60,9 +72,7 @@ FORMATS = {
     "npz": Format("npz", _is_npz),
     "xlsx": Format("xlsx", _opens(ZIP)),
     "audio": Format("audio", _opens(rb"(?:RIFF|RIFX|RF64).{4}WAVE|fLaC|riff\x2e\x91")),
-    "mat": Format(
-        "matlab.reader", _opens(rb".{124}(?:\0[\x01\x02]IM|[\x01\x02]\0MI)"), has_parts=True
-    ),
+    "mat": Format("matlab.reader", _is_mat, has_parts=True),
     "edf": Format("edf", _is_edf),
     "nifti": Format("nifti", _opens(rb".{344}n[+i]1\0|.{4}n[+i]2\0"), inflates=True),
     "fif": Format("fif", _opens(struct.pack(">iii", 100, 31, 20)), has_parts=True),

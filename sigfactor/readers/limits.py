@@ -4,7 +4,7 @@ from sigfactor.errors import InputError
 
 MAX_DECODED_BYTES = 4 * 2**30
 MAX_CHANNELS = 10_000
-MAX_LINE_CHARS = 32 * 2**20  # a channel in a row is one long line
+MAX_LINE_BYTES = 32 * 2**20  # a channel in a row is one long line
 MAX_HEADER_LINES = 2_000
 MAX_FOOTER_LINES = 2_000
 MAX_PARTS = 10_000  # the arrays or files within one file
@@ -39,10 +39,10 @@ def check_channel_count(count: int) -> None:
 
 
 def check_line_length(length: int) -> None:
-    if length > MAX_LINE_CHARS:
+    if length > MAX_LINE_BYTES:
         raise InputError(
             "line_too_long",
-            f"A line is longer than the limit of {MAX_LINE_CHARS:,} characters. Save the table "
+            f"A line is longer than the limit of {MAX_LINE_BYTES / 2**20:g} MiB. Save the table "
             "with one row for each sample.",
         )
 

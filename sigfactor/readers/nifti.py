@@ -1,18 +1,16 @@
 """NIfTI-1 and NIfTI-2, plain or gzipped: voxels by volumes, held once, in single precision."""
 
-import gzip
-import io
 import math
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from sigfactor.errors import InputError
-from sigfactor.readers.archive import GZIP, inflated_head
 from sigfactor.readers.arrays import check_type
 from sigfactor.readers.damage import cut_short, damaged, reading
+from sigfactor.readers.gzipped import content_of
+from sigfactor.readers.interleaved import map_records
 from sigfactor.readers.limits import check_declared_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Grid, Recording, Stream, Voxels
@@ -25,12 +23,6 @@ _MM = {1: 1000.0, 2: 1.0, 3: 1e-3}
 _SECONDS = {8: 1.0, 16: 1e-3, 24: 1e-6}
 
 
-def _version(head: bytes) -> int | None:
-    if head[344:348] in (b"n+1\0", b"ni1\0"):
-        return 1
-    return 2 if head[4:8] in (b"n+2\0", b"ni2\0") else None
-
-
 def read(path: Path, options: ReadOptions) -> Recording:
     import nibabel
 
@@ -39,11 +31,11 @@ def read(path: Path, options: ReadOptions) -> Recording:
             "channel_not_found", "An image has no channels to choose or rename. Give it a mask."
         )
     with reading(_KIND), path.open("rb") as raw:
-        head = raw.peek(4096)
-        version = _version(inflated_head(head)) or 1
-        file: io.BufferedIOBase = gzip.GzipFile(fileobj=raw) if head.startswith(GZIP) else raw
+        file = content_of(raw)
+        head = file.read(_HEADER_BYTES[1])
+        version = 1 if head.endswith((b"n+1\0", b"ni1\0")) else 2
         header_class: Any = nibabel.Nifti1Header if version == 1 else nibabel.Nifti2Header
-        header = header_class(file.read(_HEADER_BYTES[version]), check=False)
+        header = header_class(head + file.read(_HEADER_BYTES[version] - len(head)), check=False)
         if not header["magic"].item().startswith(b"n+"):
             raise InputError(
                 "unsupported_format",
@@ -52,7 +44,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
         shape, volumes = _shape(header)
         check_type(header.get_data_dtype())
         check_declared_size(4 * math.prod(shape) * volumes, _stored_size(path, header))
-        data = _volumes(file, header, math.prod(shape), volumes)
+        data = _volumes(file, path if file is raw else None, header, math.prod(shape), volumes)
         grid = _grid(header, shape, volumes)
     rate_hz = 1 / grid.tr_s if grid.tr_s and grid.tr_unit_stated else None
     stream = Stream(data.T, Voxels(shape), rate_hz)
@@ -79,43 +71,43 @@ def _shape(header: Any) -> tuple[tuple[int, int, int], int]:
     return (x, y, z), math.prod(rest)
 
 
-def _volumes(file: io.BufferedIOBase, header: Any, voxels: int, volumes: int) -> np.ndarray:
-    """The whole volumes that the file holds, as (volumes, voxels)."""
+def _volumes(
+    file: IO[bytes], path: Path | None, header: Any, voxels: int, volumes: int
+) -> np.ndarray:
+    """The whole volumes that the file holds, as (volumes, voxels).
+
+    `path` is given where the values lie there as they are, for several threads to read.
+    """
     dtype = header.get_data_dtype()
     slope, intercept = float(header["scl_slope"]), float(header["scl_inter"])
     if not (slope and math.isfinite(slope)):
         slope, intercept = 1.0, 0.0
     intercept = intercept if math.isfinite(intercept) else 0.0
-    file.seek(max(int(header["vox_offset"]), int(header["sizeof_hdr"]) + 4))
+    offset = max(int(header["vox_offset"]), len(header.binaryblock) + 4)
     flat = np.empty(voxels * volumes, np.float32)
-    buffer = np.empty(_BLOCK_VALUES, dtype)
-    done = 0
-    with np.errstate(all="ignore"):
-        while done < len(flat):
-            part = flat[done : done + _BLOCK_VALUES]
-            stored = part if dtype == flat.dtype else buffer[: len(part)]
-            count = _fill(stored.view(np.uint8).data, file) // dtype.itemsize
-            if stored is not part:
-                part[:count] = stored[:count]
+
+    def fill(span: slice, stored: np.ndarray) -> None:
+        part = flat[span]
+        with np.errstate(all="ignore"):
+            part[:] = stored
             if (slope, intercept) != (1, 0):
                 part *= slope
                 part += intercept
-            done += count
-            if count < len(part):
-                break
-    _fill(memoryview(bytearray(1)), file)  # a gzip's checksum stands at its end
+
+    if path:
+        done = min(len(flat), (path.stat().st_size - offset) // dtype.itemsize)
+        map_records(fill, path, offset, dtype, done)
+    else:
+        check_declared_size(offset, 0)
+        file.read(offset - len(header.binaryblock))
+        done = 0
+        while content := file.read(min(len(flat) - done, _BLOCK_VALUES) * dtype.itemsize):
+            stored = np.frombuffer(content, dtype, len(content) // dtype.itemsize)
+            fill(slice(done, done := done + len(stored)), stored)
+        file.read(1)  # a gzip's checksum stands at its end
     if done < voxels:
         raise damaged(_KIND, "it is cut off within its first volume")
     return flat[: done - done % voxels].reshape(-1, voxels)
-
-
-def _fill(buffer: memoryview, file: io.BufferedIOBase) -> int:
-    """How many bytes there were. Reading at once would lose those before a gzip's cut."""
-    done = 0
-    with suppress(EOFError):
-        while done < len(buffer) and (count := file.readinto1(buffer[done:])):
-            done += count
-    return done
 
 
 def _grid(header: Any, shape: tuple[int, int, int], volumes: int) -> Grid:

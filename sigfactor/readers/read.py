@@ -7,10 +7,11 @@ import numpy as np
 
 from sigfactor.errors import InputError, listing
 from sigfactor.readers.adjust import apply_options
-from sigfactor.readers.archive import inflated, open_archive
+from sigfactor.readers.archive import open_archive
 from sigfactor.readers.arrays import recording_from_array
 from sigfactor.readers.choose import choose_channels
 from sigfactor.readers.formats import FORMATS, detect_format
+from sigfactor.readers.gzipped import inflated
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.scratch import scratch_file
 from sigfactor.recording import Recording

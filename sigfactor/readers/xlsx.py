@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, time, timedelta
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -161,11 +161,8 @@ def _mixed_block(sheet: Sheet, outline: Outline, names: list[str], options: Read
     decimal = options.decimal or find_decimal(texts, ";") or "."
     reader = BlockReader(outline, names, "\t", decimal)
     step = max(_PIECE_CELLS // outline.width, 1)
-    for start in range(0, len(body), step):
-        rows = ([_text(cell, decimal) for cell in row] for row in body[start : start + step])
-        reader.feed("".join("\t".join(row) + "\n" for row in rows))
-        if reader.finished:
-            break
+    lines = ("\t".join([_text(cell, decimal) for cell in row]) + "\n" for row in body)
+    reader.feed(iter(lambda: "".join(islice(lines, step)).encode(), b""), expected_size=lambda: 0)
     return reader.finish()
 
 

@@ -155,3 +155,13 @@ def test_damaged_files_give_a_recording_or_our_own_error(read, sound):
         content[rng.randrange(-130, 80)] = rng.choice([rng.randrange(256), *b"019(),'<fUO"])
         with contextlib.suppress(InputError):
             assert read(bytes(content)).stream().data.size
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_an_array_of_several_blocks_is_converted_and_checked_whole(read, refusal, order):
+    array = np.asarray(np.random.default_rng(0).integers(-9, 9, (2, 1_100_000), "i1"), order=order)
+
+    data = read(array).stream().data
+    np.testing.assert_array_equal(data, array)
+    data[1, 1_090_000] = data[0, -1] = np.inf
+    assert "ch1 is infinite at sample 1090000" in refusal(data)

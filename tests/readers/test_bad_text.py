@@ -134,7 +134,7 @@ def test_a_gzip_built_to_expand_is_refused(refusal):
     ("limit", "code"),
     [
         ("MAX_DECODED_BYTES", "too_large"),
-        ("MAX_LINE_CHARS", "line_too_long"),
+        ("MAX_LINE_BYTES", "line_too_long"),
         ("MAX_CHANNELS", "too_many_channels"),
     ],
 )

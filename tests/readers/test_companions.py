@@ -185,3 +185,39 @@ def test_a_sidecar_is_a_json_object(beside, encoding):
 def test_anything_else_is_no_sidecar(beside, content):
     with pytest.raises(InputError, match=r"JSON|nests"):
         beside("sidecar", content)
+
+
+def events_of(source, data_options=None, **options):
+    """Beside a minute at 250 Hz."""
+    data = Input(np.zeros((2, 15_000)), ReadOptions(rate_hz=250, **data_options or {}))
+    return gather([data, Input(source, ReadOptions(**options), "events")]).recordings[0].events
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "  500   0   1\n 4200   0   2\n 9000   0   1\n",
+        "500 2.000 0 1\n4200 16.800 0 2\n9000 36.000 0 1\n",
+        "latency,type\n500,go\n4200,stop\n9000,go\n",
+    ],
+    ids=["MNE", "older MNE", "EEGLAB"],
+)
+@pytest.mark.parametrize("data_options", [{}, {"end_s": 3}], ids=["whole", "cropped"])
+def test_events_that_count_samples_are_not_taken_for_seconds(tmp_path, text, data_options):
+    (path := tmp_path / "blob").write_text(text)
+
+    with pytest.raises(InputError, match="count samples, as in an events file of MNE"):
+        events_of(path, data_options)
+
+
+def test_an_array_of_mne_events_is_not_taken_for_seconds():
+    with pytest.raises(InputError, match="count samples"):
+        events_of(np.array([[500, 0, 1], [4200, 0, 2]]))
+
+
+def test_whole_numbers_are_times_if_they_fit_the_recording_or_have_a_unit():
+    impulses = np.array([[1, 0, 1], [30, 0, 1], [55, 0, 1]])
+
+    assert [event.time_s for event in events_of(impulses)] == [1, 30, 55]
+    assert [event.time_s for event in events_of(impulses, {"end_s": 2})] == [1]
+    assert [event.time_s for event in events_of(impulses * 1000, unit="ms")] == [1, 30, 55]

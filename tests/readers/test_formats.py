@@ -14,10 +14,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sigfactor import threads
 from sigfactor.errors import InputError
-from sigfactor.readers import limits
+from sigfactor.readers import audio, interleaved, limits
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
+from sigfactor.readers.text import decode
 from tests.readers import writers
 from tests.readers.writers import NAMES, RATE_HZ, SAMPLES, WRITERS, written, zipped
 
@@ -54,6 +56,45 @@ def test_a_file_with_no_name_is_read(form):
         recording = read_recording(Path(f"/proc/{os.getpid()}/fd/{file.fileno()}"))
 
     assert recording.stream().data.shape == SAMPLES.shape
+
+
+@pytest.mark.parametrize("share", [1, 0.7], ids=["whole", "cut short"])
+@pytest.mark.parametrize("form", ["csv", "wav", "flac", "edf", "bdf"])
+def test_blocks_read_on_several_threads_give_the_same_samples(read, monkeypatch, form, share):
+    content = written(form)[: int(len(written(form)) * share)]
+    if form == "flac":  # it needs several frames, to be cut between them
+        content = writers.sound(np.tile(SAMPLES, 40), "FLAC")
+        content = content[: int(len(content) * share)]
+    monkeypatch.setattr(audio, "_BLOCK_VALUES", 256)
+    monkeypatch.setattr(threads, "_limit", 1)
+    expected = read(content)
+    monkeypatch.setattr(threads, "_limit", 3)
+    monkeypatch.setattr(decode, "_PIECE_BYTES", 2000)
+    monkeypatch.setattr(interleaved, "_BLOCK_BYTES", 1)
+
+    recording = read(content)
+
+    np.testing.assert_array_equal(recording.stream().data, expected.stream().data)
+    assert recording.warnings == expected.warnings
+
+
+READ_AND_LIST_MODULES = """
+import sys
+from sigfactor.inputs import Input, gather
+gather([Input(path) for path in sys.argv[1:]])
+print(*sys.modules)
+"""
+
+
+def test_a_binary_file_loads_nothing_that_only_text_needs(tmp_path):
+    np.save(tmp_path / "a.npy", SAMPLES)
+    (tmp_path / "b.wav").write_bytes(written("wav"))
+
+    modules = subprocess.check_output(
+        [sys.executable, "-c", READ_AND_LIST_MODULES, *tmp_path.iterdir()], text=True
+    )
+
+    assert not {"chardet", "numba", "scipy"} & set(modules.split())
 
 
 KILLED_WHILE_READING = """

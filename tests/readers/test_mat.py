@@ -94,3 +94,11 @@ def test_samples_of_an_unknown_type_are_refused(refusal, variables, kind):
     at = content.index(SAMPLES[:, 0].tobytes()) - 8
 
     assert refusal(content[:at] + bytes([kind]) + content[at + 1 :]).startswith("damaged_file")
+
+
+def test_a_big_endian_version_4_is_read(read):
+    opening = struct.pack(">5i", 1000, 500, 4, 0, 2) + b"x\0"
+
+    np.testing.assert_array_equal(
+        read(opening + SAMPLES.astype(">f8").tobytes()).stream().data, SAMPLES
+    )

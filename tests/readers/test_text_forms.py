@@ -1,12 +1,15 @@
 """One table, saved in every way that people save tables."""
 
 import gzip
+import random
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+from sigfactor.readers.text import decode
 
 NAMES = ["TA", "SOL", "GM"]
 VALUES = np.random.default_rng(0).normal(0, 3, (3, 80)).round(4)
@@ -52,6 +55,7 @@ FORMS = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 with no bom": CLEAN.encode("utf-16-be"),
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "gzips joined": gzip.compress(HEADER.encode()) + gzip.compress(BODY.encode()) + bytes(9),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "titles": "Walk 3, left leg\nSubject,17\n\nDate,2024-03-05,,\n" + CLEAN,
     "many titles": "Gain,1000\n" * 300 + CLEAN,
@@ -128,6 +132,51 @@ def test_rows_named_by_pandas_are_channels(read):
 
     assert stream.names == NAMES
     np.testing.assert_array_equal(stream.data, VALUES)
+
+
+@pytest.mark.parametrize("row", ["{:.2f} walk {:.2f}", "left {:.2f} {:.2f}"])
+def test_decimal_commas_between_spaces_and_words_part_nothing(read, row):
+    text = "".join(row.format(*pair) + "\n" for pair in VALUES[:2].T).replace(".", ",")
+
+    np.testing.assert_allclose(read(text).stream().data, VALUES[:2], atol=0.0051)
+
+
+def test_numbers_within_a_label_do_not_make_spaces_the_separator(read):
+    text = "who,TA,SOL\n" + "".join(f"cond 1 2,{a},{b}\n" for a, b in VALUES[:2].T)
+
+    np.testing.assert_array_equal(read(text).stream().data, VALUES[:2])
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_pieces_may_end_anywhere(read, refusal, monkeypatch, newline, encoding):
+    monkeypatch.setattr(decode, "_PIECE_BYTES", 31)
+    text = FORMS["unicode minus"].replace("\n", newline)
+
+    np.testing.assert_array_equal(read(text.encode(encoding)).stream().data, VALUES)
+    assert "Line 82," in refusal(f"{text}0.094,1,x,2{newline}".encode(encoding))
+
+
+def test_a_table_that_holds_more_rows_than_its_opening_suggests_is_read_whole(read):
+    stream = read("a,b\n" + f"{0.5:.60f},1.5\n" * 5000 + "2,3\n" * 100_000).stream()
+
+    assert stream.data.tolist() == [[0.5] * 5000 + [2] * 100_000, [1.5] * 5000 + [3] * 100_000]
+
+
+def test_numbers_of_every_length_are_read_as_python_reads_them(read):
+    rng = random.Random(0)
+
+    def digits(most):
+        return "".join(rng.choices(rng.choice(["0", "09", "0123456789"]), k=rng.randint(1, most)))
+
+    cells = [
+        rng.choice(["", "-", "+"])
+        + rng.choice([digits(11), f"{digits(11)}.", f".{digits(9)}", f"{digits(3)}.{digits(34)}"])
+        + rng.choice(["", "", f"e-{digits(2)}", f"E+{digits(2)}", f"e{digits(2)}", "e-300"])
+        for _ in range(10_000)
+    ]
+
+    assert read("\n".join(["a", *cells, ""])).stream().data[0].tolist() == [*map(float, cells)]
 
 
 def test_empty_cells_are_missing_and_never_zero(read):

@@ -64,11 +64,15 @@ def codes(recording):
         ("Sample #", TICKS * 10, None),
         ("% gait cycle", TICKS % 200 / 2, None),
         ("Nummer", TICKS, None),
+        ("subject", TICKS * 0 + 17, None),
+        ("Participant ID", np.random.default_rng(0).integers(100, 999, N), None),
+        ("trial", TICKS // 20 % 3 + 1, None),
+        ("session_no", 9 - TICKS // 50, None),
         ("Unnamed: 0", np.random.default_rng(0).permutation(N), None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_time_and_counters_are_not_channels(read, name, values, rate_hz):
+def test_time_counters_and_identifiers_are_not_channels(read, name, values, rate_hz):
     recording = read(table(name, values))
 
     assert recording.stream().names == ["TA"]
@@ -238,3 +242,8 @@ def test_no_rate_finds_a_gap_in_its_own_rounding(decimals):
     for rate_hz in np.setdiff1d(np.arange(54, 5000, 7.0), np.arange(991, 1000)):
         ticks = fit_ticks(np.round(np.arange(4000) / rate_hz, decimals))
         assert (ticks.gaps, ticks.rate(1)) == ((), pytest.approx(rate_hz, rel=2e-3)), rate_hz
+
+
+@pytest.mark.parametrize(("name", "values"), [("trial", np.rint(100 * NOISE)), ("Subject", NOISE)])
+def test_a_signal_named_like_an_identifier_is_kept(read, name, values):
+    assert read(table(name, values)).stream().names == [name, "TA"]

@@ -69,7 +69,8 @@ def mat(variables, version="5"):
         return file_of("x.mat", lambda path: hdf5storage.savemat(str(path), variables, **how))
     from scipy.io import savemat
 
-    savemat(file := io.BytesIO(), variables, do_compression=version == "7")
+    how = {"format": "4"} if version == "4" else {"do_compression": version == "7"}
+    savemat(file := io.BytesIO(), variables, **how)
     return file.getvalue()
 
 
@@ -165,6 +166,7 @@ WRITERS = {
     "csv": csv,
     "zipped csv": lambda: zipped({"a/walk.csv": csv(), "__MACOSX/a/._walk.csv": "", "a.pdf": "%"}),
     "xlsx": xlsx,
+    "mat 4": lambda: mat({"Fs": float(RATE_HZ), "labels": NAMES, "emg": SAMPLES.T}, "4"),
     "mat 5": lambda: mat(trial()),
     "mat 7": lambda: mat(trial(), "7"),
     "mat 7.3": lambda: mat(trial(), "7.3"),

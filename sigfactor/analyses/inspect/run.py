@@ -38,7 +38,7 @@ def run(inputs: Inputs, spec: InspectSpec, progress: Progress) -> Outcome:
         rate_hz=streams[0].rate_hz if len(rates) == 1 else None,
         samples=max(stream.samples for stream in streams),
         start_s=start_s,
-        duration_s=None if None in rates else round(max(map(_end_s, streams)) - start_s, 9),
+        duration_s=None if None in rates else round(max(map(Stream.end_s, streams)) - start_s, 9),
         channel_count=count,
         channels=channels[:MOST_CHANNELS],
         image=grid and _image(grid, streams[0].data),
@@ -109,11 +109,6 @@ def _gaps(stream: Stream) -> Iterator[GapFacts]:
             time_s=round(stream.start_s + tick / stream.rate_hz, 9) if stream.rate_hz else None,
             rate_hz=stream.rate_hz,
         )
-
-
-def _end_s(stream: Stream) -> float:
-    ticks = stream.samples + sum(gap.lost_samples for gap in stream.gaps)
-    return stream.start_s + ticks / stream.require_rate()
 
 
 def _rounded(value: float) -> float | None:

@@ -1,1 +1,1 @@
-"""MATLAB files, versions 5 to 7.3, and the EEGLAB datasets among them."""
+"""MATLAB files, versions 4 to 7.3, and the EEGLAB datasets among them."""

@@ -1,4 +1,4 @@
-"""The tags of a version 5 .mat, checked before SciPy sees them.
+"""The tags of a .mat before version 7.3, checked before SciPy sees them.
 
 SciPy trusts them: an unknown type, or cells nested thousands deep, ends the process.
 """
@@ -20,6 +20,7 @@ _CONTAINERS = frozenset((1, 2, 3, 16, 17))  # cell, struct, object, function, op
 _SPARSE = 5
 _COMPLEX = 0x800
 _OPENING_BYTES = 1024
+_WORD_BYTES = (8, 4, 4, 2, 2, 1)  # by the tens of a version 4 type
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,18 @@ def elements(file: IO[bytes], order: str, file_size: int) -> Iterator[Element]:
             raise damaged("a .mat", f"it is cut off {short:,} bytes short of its end")
         yield Element(file, order, at, size, kind == _COMPRESSED)
         at += 8 + size
+
+
+def check_version_4(file: IO[bytes], order: str, file_size: int) -> None:
+    """Each array is five numbers, a name and its values."""
+    at = count = 0
+    while at < file_size:
+        limits.check_part_count(count := count + 1, "variables")
+        file.seek(at)
+        kind, rows, columns, is_complex, name_size = struct.unpack(f"{order}5I", file.read(20))
+        at += 20 + name_size + rows * columns * (1 + is_complex) * _WORD_BYTES[kind // 10 % 10]
+    if at > file_size:
+        raise damaged("a .mat", f"it is cut off {at - file_size:,} bytes short of its end")
 
 
 def _check_matrix(content: bytes, at: int, order: str, depth: int) -> int:

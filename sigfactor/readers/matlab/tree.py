@@ -12,7 +12,7 @@ import numpy as np
 
 from sigfactor.readers import limits
 from sigfactor.readers.damage import damaged
-from sigfactor.readers.matlab.elements import HEADER_BYTES, elements
+from sigfactor.readers.matlab.elements import HEADER_BYTES, check_version_4, elements
 from sigfactor.readers.variables import Variable
 
 Struct = dict[str, "Node"]
@@ -29,6 +29,9 @@ _OBJECT = Variable.of(np.array("object"))  # listed, but never taken for samples
 def open_tree(path: Path) -> Iterator[Struct]:
     with path.open("rb") as file:
         head = file.read(HEADER_BYTES)
+        if b"\0" in head[:4]:  # later versions open with text
+            yield _version_4(file, "<" if head[2:4] == b"\0\0" else ">", path.stat().st_size)
+            return
         if head[124:126] not in (b"\0\2", b"\2\0"):
             yield _version_5(file, "<" if head[126:] == b"IM" else ">", path.stat().st_size)
             return
@@ -37,6 +40,14 @@ def open_tree(path: Path) -> Iterator[Struct]:
         # Given a stream, HDF5 knows no folder in which to look for other files.
         with h5py.File(file, "r") as root:
             yield _Hdf5(root, path.stat().st_size).fields(root, 0)
+
+
+def _version_4(file: IO[bytes], order: str, file_size: int) -> Struct:
+    from scipy.io import loadmat
+
+    limits.check_decoded_size(file_size)
+    check_version_4(file, order, file_size)
+    return {name: _node(value, 1) for name, value in loadmat(file, squeeze_me=True).items()}
 
 
 def _version_5(file: IO[bytes], order: str, file_size: int) -> Struct:

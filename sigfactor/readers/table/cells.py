@@ -22,9 +22,10 @@ STAMP = re.compile(
     rf"['\[]?(?:(?P<date>{_DAY})(?:[T_]|\.? +))?"
     r"(?:(?P<days>\d{1,4}) days? )?(?:(?P<hours>\d{1,3}):)?(?P<minutes>\d\d?):(?P<seconds>\d\d)"
     r"(?:[.:](?P<fraction>\d+))?(?: ?(?P<half>[AaPp])[Mm])?"
-    r"(?: ?(?:Z|UTC)|(?P<zone> ?[-+]\d\d:?\d\d|[-+]\d\d))?['\]]?"
+    r"(?: ?(?:Z|UTC)|(?P<zone> ?[-+]\d\d:?\d\d|[-+]\d\d)(?![\d.]))?['\]]?"
     r"|(?P<elapsed>-?\d{1,12}(?:\.\d+)?(?:e[-+]?\d\d?)?) sec"  # MATLAB's timetables
 )
+_SECONDS_ON = re.compile(r"(\d\d)(\.\d+)?([^\d.:].*|)")
 _DAY_FORMS = (
     "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%Y%m%d",
     "%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y",
@@ -58,6 +59,8 @@ _ZERO_PADDED = re.compile(r"-?0\d+")
 
 
 def kind_of(cell: str) -> Kind:
+    if cell.removeprefix("-").replace(".", "", 1).isdecimal():  # the usual cell, judged sooner
+        return "number"
     if _LOOSE_NUMBER.fullmatch(cell):
         return "text" if _DATE.fullmatch(cell) else "number"
     if cell.casefold() in _MISSING:
@@ -108,17 +111,17 @@ def find_decimal(cells: Iterable[str], separator: str) -> str | None:
 def check_marks(rows: Sequence[Row], separator: str) -> None:
     """Refuse rows that only pass for plain numbers, as their columns show."""
     columns = list(zip_longest(*(row[:64] for row in rows), fillvalue=""))
-    marked = [cell for column in columns for cell in column if "." in cell or "," in cell]
-    marked = [cell for cell in marked if kind_of(cell) == "number"]
-    if all(map(_GROUPED.fullmatch, marked)):
-        for column in columns:
-            grouped = next(filter(_GROUPED.fullmatch, column), None)
-            if grouped and sum(bool(_HUNDREDS.fullmatch(cell)) for cell in column) > 2:
-                raise _ambiguous(f"In {grouped!r} the mark may stand for decimals or thousands")
+    marked = (cell for column in columns for cell in column if "." in cell or "," in cell)
+    if not all(_GROUPED.fullmatch(cell) for cell in marked if kind_of(cell) == "number"):
+        return
+    groups = [next(filter(_GROUPED.fullmatch, column), None) for column in columns]
+    for grouped, column in zip(groups, columns, strict=True):
+        if grouped and sum(bool(_HUNDREDS.fullmatch(cell)) for cell in column) > 2:
+            raise _ambiguous(f"In {grouped!r} the mark may stand for decimals or thousands")
     padded = [any(map(_ZERO_PADDED.fullmatch, column)) for column in columns]
     if (
         separator == ","
-        and not (marked or len(columns) % 2 or any(padded[::2]))
+        and not (any(groups) or len(columns) % 2 or any(padded[::2]))
         and sum(padded[1::2]) > 1
         and all(cell.isdecimal() for column in columns[1::2] for cell in column if cell)
     ):
@@ -144,9 +147,16 @@ class StampReader:
         self._date = ""
         self._passed_s = 0  # in whole days, or hours for a clock that shows none
         self._last = 0
+        # What stood before and after the last stamp's seconds, and the start of that minute.
+        self._minute: tuple[str, str, int] | None = None
 
     def __call__(self, cell: str) -> float | None:
         cell = cell.replace(",", ".")
+        if self._minute and cell.startswith(self._minute[0]):  # most do, and are read far sooner
+            before, after, minute_s = self._minute
+            if (rest := _SECONDS_ON.fullmatch(cell, len(before))) and rest[3] == after:
+                return self._since_origin(minute_s + int(rest[1]), float(rest[2] or 0))
+        self._minute = None
         # Many programs leave out a time of midnight.
         stamp = STAMP.fullmatch(cell) or STAMP.fullmatch(f"{cell} 0:00")
         if stamp is None:
@@ -166,7 +176,13 @@ class StampReader:
         fraction = float(f"0.{stamp['fraction'] or 0}")
         if self._origin is None:
             self._origin = (whole, fraction) if date else (0.0, 0.0)
-        return (whole - self._origin[0]) + (fraction - self._origin[1])
+        if stamp["hours"] and (rest := _SECONDS_ON.fullmatch(cell, stamp.start("seconds"))):
+            self._minute = cell[: rest.start()], rest[3], whole - int(rest[1])
+        return self._since_origin(whole, fraction)
+
+    def _since_origin(self, whole: int, fraction: float) -> float:
+        origin, origin_fraction = self._origin or (0, 0)
+        return (whole - origin) + (fraction - origin_fraction)
 
 
 def _clock_s(stamp: re.Match[str]) -> int:

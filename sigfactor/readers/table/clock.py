@@ -32,23 +32,25 @@ class Ticks:
 def fit_ticks(times: np.ndarray) -> Ticks | None:
     """`times` are finite and never fall. None if they stand still or are past all reason."""
     steps = np.diff(times)
-    moves = steps[steps > 0]
+    moves = steps.copy() if steps.all() else steps[steps > 0]
     if not moves.size or not 1e-100 < float(moves.max()) < 1e100:
         return None
-    usual = float(np.partition(moves, (len(moves) - 1) // 2)[(len(moves) - 1) // 2])
+    moves.partition(middle := (len(moves) - 1) // 2)
+    usual = float(moves[middle])
     skips = _skips(steps, usual)
     firsts, lasts = np.append(0, skips + 1), np.append(skips, len(steps))
     # Rounded times make single steps unreliable, so the rate comes from whole stretches.
     spans, counts = times[lasts] - times[firsts], lasts - firsts
-    lengths = counts + 1
     if len(moves) < len(steps) / 2:
         spans, counts = _between_moves(times, firsts, lasts)
     step = float(spans.sum() / max(counts.sum(), 1))
     if not step > 1e-100:
         return None
-    errors = times - step * np.arange(len(times))
-    errors -= np.repeat(errors[firsts], lengths)
-    worst = float(np.abs(errors).max())
+    errors = np.arange(len(times), dtype=float)
+    errors *= -step
+    errors += times
+    above, below = (extreme.reduceat(errors, firsts) for extreme in (np.maximum, np.minimum))
+    worst = float(np.maximum(above - errors[firsts], errors[firsts] - below).max())
     doubt = min(max(worst * math.sqrt(len(spans)) / float(spans.sum()), 1e-12), 1e-3)
     lost = np.clip(np.rint(steps[skips] / step) - 1, 1, 1e15)
     gaps = tuple(Gap(int(at) + 1, int(count)) for at, count in zip(skips, lost, strict=True))

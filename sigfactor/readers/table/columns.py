@@ -9,8 +9,10 @@ import numpy as np
 from sigfactor.errors import InputError, Notice
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.clock import Ticks, fit_ticks
-from sigfactor.readers.table.roles import Role, find_roles, rises
+from sigfactor.readers.table.roles import Role, find_roles, is_whole, rises
 from sigfactor.recording import Channel, ChannelKind, Gap, Recording, Stream
+
+_READ_AS = {"time": "read as time", "counter": "read as a counter", "identifier": "an identifier"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +59,13 @@ def recording_from_columns(
         if "channel" not in roles.values():
             raise InputError(
                 "no_channels",
-                "The table holds only time, counters or text. Export it with its channels.",
+                "The table holds only time, counters, identifiers or text. Export it with its "
+                "channels.",
             )
         streams = _streams(table, roles)
         _warn_of_doubtful_roles(table, roles)
     skipped = tuple(
-        f"column {table.title(at)}, read as {'time' if role == 'time' else 'a counter'}"
+        f"column {table.title(at)}, {_READ_AS[role]}"
         for at, role in roles.items()
         if role != "channel"
     )
@@ -124,6 +127,8 @@ def _stream(table: _Table, clock: _Clock, ats: list[int]) -> Stream:
 
 def _length(values: np.ndarray) -> int:
     """How many samples there are before the trailing empty ones."""
+    if not len(values) or not np.isnan(values[-1]):
+        return len(values)
     present = ~np.isnan(values[::-1])
     return len(values) - int(present.argmax()) if present.any() else 0
 
@@ -149,13 +154,12 @@ def _timed(table: _Table, times: list[int], channels: list[int], stated_hz: floa
             f"At {table.place(int(timeless[0]) if timeless.size else samples)}, column "
             f"{table.title(at)} gives no time. Fill it in, or remove the row.",
         )
-    steps = np.diff(values)
     unit_s = _unit_s(table.columns[at])
-    counts = unit_s is None and bool((values == np.rint(values)).all())
-    if (steps < 0).any():
+    counts = unit_s is None and is_whole(values)
+    if (falls := values[1:] < values[:-1]).any():
         if counts or (unit_s is None and values.min() in (0, 1) and values.max() == 100):
             return _Clock(samples, stated_hz)  # points or percent of each cycle
-        back = int(np.argmax(steps < 0))
+        back = int(np.argmax(falls))
         raise InputError(
             "time_backwards",
             f"At {table.place(back + 1)}, time runs backwards in column {table.title(at)}, from "

@@ -55,6 +55,7 @@ class _Table:
     lines: list[int]
     decimal: str
     unit: str | None  # as the caller states it
+    end_s: float  # of the recording
 
     def seconds(self, column: _Column, unit_s: float = 1.0) -> list[float]:
         """The column's times, NaN where it has none."""
@@ -75,17 +76,33 @@ class _Table:
                 )
             else:
                 times.append(float(f"{value * unit_s:.15g}"))
+        if unit_s == 1 and not self.unit_s(column) and _count_samples(column, times, self.end_s):
+            raise InputError(
+                "invalid_events",
+                f"The events' times are whole numbers with no unit, far past the recording's end "
+                f"at {self.end_s:g} s. They seem to count samples, as in an events file of MNE, "
+                "or milliseconds. Give seconds, under the header time_s,label, or state their "
+                "unit as the reading option unit.",
+            )
         return times
 
     def unit_s(self, column: _Column) -> float | None:
         return labels.seconds_per_unit(column.name, self.unit or column.unit)
 
 
+def _count_samples(column: _Column, times: Sequence[float], end_s: float) -> bool:
+    """Whether these are whole numbers, which as seconds would lie far past the recording."""
+    given = [time for time in times if not math.isnan(time)]
+    whole = all(time.is_integer() for time in given) and not any(":" in c for c in column.cells)
+    beyond = 2 * sum(time > end_s for time in given) > len(given)
+    return whole and beyond and max(given) > 10 * end_s
+
+
 def events_from_rows(
-    rows: Sequence[Row], separator: str, options: ReadOptions
+    rows: Sequence[Row], separator: str, options: ReadOptions, end_s: float
 ) -> tuple[tuple[Event, ...], tuple[Notice, ...]]:
     """The events in time order, and what had to be assumed."""
-    table = _table(rows, separator, options)
+    table = _table(rows, separator, options, end_s)
     timed = [c for at, c in enumerate(table.columns) if c.numeric and not _is_index(c, at, table)]
     onsets = [c for c in table.columns if _names_onset(c.name) and not _is_blank(c)]
     if not timed and not onsets:
@@ -127,7 +144,7 @@ def _invalid(cause: str) -> InputError:
     )
 
 
-def _table(rows: Sequence[Row], separator: str, options: ReadOptions) -> _Table:
+def _table(rows: Sequence[Row], separator: str, options: ReadOptions, end_s: float) -> _Table:
     lines = [(number, [*map(_plain, row)]) for number, row in enumerate(rows, 1) if any(row)]
     if lines and (options.layout == "channels_first" or (not options.layout and _in_rows(lines))):
         across = [row for _, row in lines if sum(map(bool, row)) > 1]
@@ -151,7 +168,7 @@ def _table(rows: Sequence[Row], separator: str, options: ReadOptions) -> _Table:
     # Nobody groups the thousands of a time in seconds, so there a comma is decimal.
     small_unit = any((labels.seconds_per_unit(c.name, c.unit) or 1) < 1 for c in columns)
     decimal = options.decimal or find_decimal(numbers, separator if small_unit else ";") or "."
-    return _Table(columns, [line for line, _ in body], decimal, options.unit)
+    return _Table(columns, [line for line, _ in body], decimal, options.unit, end_s)
 
 
 def _in_rows(lines: Sequence[Line]) -> bool:

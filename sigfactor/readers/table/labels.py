@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _SECONDS = {
     unit: seconds
@@ -40,6 +41,12 @@ _COUNTER = re.compile(
     r"|trial|cycle|stride|record|scan)(?: ?(?:#|no|nr|num|number|index|idx|id|count|counter))?"
     r"|#|n|no|nr|id|item|序号|帧|(?:%|percent|pct|percentage)? ?(?:of )?(?:gait)? ?(?:cycle)? ?"
     r"(?:%|percent|pct)?"
+)
+_NUMBERING = r"(?: ?(?:#|no|nr|num|number|index|idx|id|code))?"
+_PERSON = re.compile(rf"(?:sub|subj|subject|participant|patient|person|proband|animal){_NUMBERING}")
+_GROUPING = re.compile(
+    r"(?:trial|session|run|block|epoch|segment|rep|repetition|cycle|stride|condition|group|class"
+    rf"|task|id){_NUMBERING}"
 )
 _NAMELESS = re.compile(r"|unnamed: \d+|\.\.\.1|level_0")
 _REMARKS = re.compile(r"comments?|markers?|events?|notes?|labels?|annotations?|activity")
@@ -97,6 +104,14 @@ def names_counter(name: str) -> bool:
     return bool(name and _COUNTER.fullmatch(words(name)))
 
 
+def names_person(name: str) -> bool:
+    return bool(_PERSON.fullmatch(words(name)))
+
+
+def names_grouping(name: str) -> bool:
+    return bool(_GROUPING.fullmatch(words(name)))
+
+
 def names_remarks(name: str) -> bool:
     return bool(_REMARKS.fullmatch(name.casefold()))
 
@@ -107,7 +122,12 @@ def is_nameless(name: str) -> bool:
 
 
 def words(name: str) -> str:
-    text = _CAMEL_JOINT.sub(" ", unicodedata.normalize("NFKC", name[:200])).casefold()
+    return _words(name[:200])
+
+
+@lru_cache(256)  # each name is asked about a dozen times
+def _words(name: str) -> str:
+    text = _CAMEL_JOINT.sub(" ", unicodedata.normalize("NFKC", name)).casefold()
     text = re.sub(r"(milli|micro|nano)[ _-](?=sec)", r"\1", _CLOCK_FORM.sub("s", text))
     return " ".join(re.sub(r"[_\-.,/()\[\]{}<>]", " ", text).split())
 

@@ -1,4 +1,4 @@
-"""Tells a table's time and counter columns from its channels."""
+"""Tells a table's time, counter and identifier columns from its channels."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -8,7 +8,7 @@ import numpy as np
 from sigfactor.readers.table import labels
 from sigfactor.readers.table.clock import fit_ticks
 
-Role = Literal["channel", "time", "counter"]
+Role = Literal["channel", "time", "counter", "identifier"]
 
 _GLANCE = 256  # samples that settle most columns, so that a long one is seldom read in full
 
@@ -33,7 +33,7 @@ def find_roles(
         timed = units[at] or (labels.mentions_time(names[at]) and _ticks(values))
         if _counts(values, cyclic=leading) and (leading or named) and not timed:
             roles[at] = "counter"
-        elif named and nameless and at == 0 and _whole(values):
+        elif named and nameless and at == 0 and is_whole(values):
             roles[at] = "counter"  # a saved index, even if filtered or shuffled
         elif _hints_at_time(names[at], units[at], leading) and _ticks(values):
             roles[at], leading = "time", False
@@ -58,6 +58,8 @@ def rises(values: np.ndarray) -> bool:
 def _by_name(values: np.ndarray, name: str, unit: str | None, first: bool) -> Role:
     if labels.names_time(name) or (first and name == "t"):
         return "time"
+    if _identifies(values, name):
+        return "identifier"
     if not labels.names_counter(name):
         return "channel"
     # `index` may be a finger and `N` a force, so the values must agree with the name.
@@ -66,8 +68,16 @@ def _by_name(values: np.ndarray, name: str, unit: str | None, first: bool) -> Ro
         return "counter"
     step = np.median(steps)
     even = step > 0 and np.mean(np.abs(steps - step) <= 0.05 * step) > 0.8
-    steady = (steps >= 0).all() and _whole(values)
+    steady = (steps >= 0).all() and is_whole(values)
     return "counter" if even or steady or np.mean(steps == 1) >= 0.45 else "channel"
+
+
+def _identifies(values: np.ndarray, name: str) -> bool:
+    """A person's number may change in each row. That of a trial holds for a run of rows."""
+    person = labels.names_person(name)
+    if not ((person or labels.names_grouping(name)) and is_whole(values)):
+        return False
+    return person or 2 * int(np.count_nonzero(np.abs(np.diff(values)) > 0)) < len(values) - 1
 
 
 def _hints_at_time(name: str, unit: str | None, leading: bool) -> bool:
@@ -76,15 +86,16 @@ def _hints_at_time(name: str, unit: str | None, leading: bool) -> bool:
     )
 
 
-def _whole(values: np.ndarray) -> bool:
-    return not (np.abs(values - np.rint(values)) > 0).any()
+def is_whole(values: np.ndarray) -> bool:
+    return not any((np.abs(part - np.rint(part)) > 0).any() for part in (values[:_GLANCE], values))
 
 
 def _counts(values: np.ndarray, *, cyclic: bool) -> bool:
     """Whether the values go up by one. A `cyclic` counter may skip or start again."""
     share = 0.9 if cyclic else 1
     return len(values) >= (3 if cyclic else 16) and all(
-        np.mean(np.diff(part) == 1) >= share and _whole(part) for part in (values[:_GLANCE], values)
+        np.mean(np.diff(part) == 1) >= share and is_whole(part)
+        for part in (values[:_GLANCE], values)
     )
 
 

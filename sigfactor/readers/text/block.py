@@ -2,8 +2,11 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +17,9 @@ from sigfactor.readers.table.assemble import Block
 from sigfactor.readers.table.cells import StampReader, find_decimal, kind_of, to_number
 from sigfactor.readers.table.outline import Outline
 from sigfactor.readers.text.scan import Scan, scan
+from sigfactor.threads import parallel_map
 
+_BATCH = 8
 _MOST_SUMMARY_ROWS = 12  # such as `Mean` and `SD`; more would be samples with a broken first cell
 
 
@@ -52,8 +57,8 @@ class BlockReader:
         self._is_text[list(outline.text_columns | self._remarks)] = True
         self._has_numbers = np.zeros(outline.width, bool)
         self._stamps: dict[int, StampReader] = defaultdict(StampReader)
-        # Both grow in place, so the samples are never held twice.
-        self._values = bytearray()
+        self._size = 0  # of the text so far
+        self._values = np.empty((0, len(self._kept) or outline.width))
         self._lines = array("I")
         self._row_labels: list[str] = []
         self._hollow_lines: list[np.ndarray] = []
@@ -66,17 +71,41 @@ class BlockReader:
         """Whether the rest of the file is another table."""
         return self._outline.in_sections and self._footer is not None
 
-    def feed(self, piece: str) -> None:
-        """Take the next lines, each with its newline."""
-        text = piece.encode()
-        found = self._scan(text)
+    def feed(self, pieces: Iterator[bytes], expected_size: Callable[[], float]) -> None:
+        """Take runs of whole lines, which come to about `expected_size()` bytes in all.
+
+        While the other threads parse a batch, one judges the last and fetches the next.
+        """
+
+        def judge_and_fetch(scans: list[Scan]) -> list[bytes]:
+            while scans and not self.finished:
+                self._take(scans.pop(0), expected_size())
+            return [] if self.finished else list(islice(pieces, _BATCH))
+
+        scans: list[Scan] = []
+        batch = judge_and_fetch(scans)
+        while batch or scans:
+            tasks: list[Callable[[], Any]] = [partial(judge_and_fetch, scans)]
+            tasks += [partial(self._scan, piece) for piece in batch]
+            batch, *scans = parallel_map(lambda task: task(), tasks)
+
+    def _take(self, found: Scan, expected_size: float) -> None:
+        text = found.text
         if self._decimal is None and len(found.others):
             cells = [_cell(text, *other[2:]) for other in found.others[:2000].tolist()]
             self._decimal = find_decimal(cells, self._separator)
-            found = self._scan(text) if self._decimal else found
+        if found.decimal != self._decimal:
+            found = self._scan(text)
+        if not found.whole:
+            raise InputError(
+                "ragged_table",
+                f"From line {self._line} on, most rows have far fewer than the table's "
+                f"{self._outline.width} cells. Give every row one cell for each column.",
+            )
         lines = found.lines + self._line
+        self._hollow_lines.append(found.hollow_lines + self._line)
         self._line += found.line_count
-        self._hollow_lines.append(found.hollow_lines + (self._line - found.line_count))
+        self._size += len(text)
 
         numbers, strays = self._judge_others(text, found)
         end = self._end_of_numbers(found, lines, numbers, strays)
@@ -85,10 +114,20 @@ class BlockReader:
         self._keep_first_texts(text, found, lines)
         self._short_lines.append(lines[keep][found.cells[keep] < self._outline.usual_cells])
         values = found.values if len(keep) == len(lines) else found.values[keep]
-        values = values.take(self._kept, axis=1) if self._kept else values
-        limits.check_decoded_size(len(self._values) + values.nbytes)
-        self._values += values.reshape(-1).view(np.uint8).data
+        self._store(values.take(self._kept, axis=1) if self._kept else values, expected_size)
         self._lines.frombytes(lines[keep].astype(np.uintc).tobytes())
+
+    def _store(self, values: np.ndarray, expected_size: float) -> None:
+        """Room is made once if all goes as expected. What stays unused takes no memory."""
+        held, width = len(self._lines), values.shape[1]
+        rows = held + len(values)
+        limits.check_decoded_size(8 * width * rows)
+        if rows > len(self._values):
+            room = rows * max(1.25 * expected_size / self._size, 1.5 if held else 1)
+            old = self._values
+            self._values = np.empty((int(min(room, limits.MAX_DECODED_BYTES / 8 / width)), width))
+            self._values[:held] = old[:held]
+        self._values[held:rows] = values
 
     def finish(self) -> Block:
         if not self._lines:
@@ -101,7 +140,7 @@ class BlockReader:
             )
         lines, footer = self._lines, self._footer
         columns = self._kept or range(self._outline.width)
-        values = np.frombuffer(self._values).reshape(-1, len(columns))
+        values = self._values[: len(lines)]
         text_columns = frozenset(np.flatnonzero(self._is_text[columns]).tolist())
         for column in self._first_text_errors.keys() - self._remarks:
             if column in columns and np.isnan(values[:, columns.index(column)]).mean() < 0.5:
@@ -120,14 +159,7 @@ class BlockReader:
         )
 
     def _scan(self, text: bytes) -> Scan:
-        found = scan(text, self._outline.width, self._separator, self._decimal)
-        if found is None:
-            raise InputError(
-                "ragged_table",
-                f"From line {self._line} on, most rows have far fewer than the table's "
-                f"{self._outline.width} cells. Give every row one cell for each column.",
-            )
-        return found
+        return scan(text, self._outline.width, self._separator, self._decimal)
 
     def _judge_others(
         self, text: bytes, found: Scan
@@ -137,7 +169,9 @@ class BlockReader:
         numbers = found.numbers.copy()
         others = found.others[~self._is_text[np.minimum(found.others[:, 1], width)]]
         texts = []
-        for row, column, start, end in others.tolist():
+        read: list[float] = []
+        unread = []
+        for row, column, start, end in zip(*others.T.tolist(), strict=True):
             cell = _cell(text, start, end)
             if column >= width:
                 value = None
@@ -145,11 +179,15 @@ class BlockReader:
                 value = self._stamps[column](cell)
             else:
                 value = to_number(cell, self._decimal or ".")
+            unread.append(value is None)
             if value is not None:
-                values[row, column] = value
-                numbers[row] += 1
+                read.append(value)
             elif cell:
                 texts.append((row, column, cell))
+        if read:
+            rows, columns = others[~np.array(unread), :2].T
+            values[rows, columns] = read
+            np.add.at(numbers, rows, 1)
         if not self._has_numbers.all():
             unseen = np.flatnonzero(~self._has_numbers)
             self._has_numbers[unseen] = ~np.isnan(values[:, unseen]).all(axis=0)
@@ -229,6 +267,8 @@ class BlockReader:
         self._row_labels += [_cell(text, *firsts.get(row, (0, 0))) for row in keep.tolist()]
 
     def _keep_first_texts(self, text: bytes, found: Scan, lines: np.ndarray) -> None:
+        if not self._is_text.any():
+            return
         firsts = np.unique(found.others[:, 1], return_index=True)[1]
         for row, column, *span in found.others[firsts[: limits.MAX_CHANNELS]].tolist():
             known = column >= self._outline.width or column in self._first_text_errors

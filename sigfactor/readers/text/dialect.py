@@ -5,21 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from clevercsv import Detector
-
 from sigfactor.errors import InputError
 from sigfactor.readers.table.cells import STAMP, Row
 
+# Within numbers that an earlier one parts, a comma is decimal and a space groups thousands.
+_SEPARATORS = "\t;|, "
 _SAMPLE_LINES = 8
 _SAMPLE_CHARS = 160
 _DECLARED = re.compile(r'"?sep=([,;\t| ])', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|\bna?n?\b", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
-_WORDS = re.compile(r"[^1,;\t| ]+(?: [^1,;\t| ]+)*")
-_STRONG_SIGNS = {
-    "\t;|": re.compile(r"1[\t;|]+[1a]|a[\t;|]+1"),
-    " ": re.compile(r"^(?:[^a]*|[^,]*)1 +1"),
-}
+_WORDS = re.compile(r"[^1,;\t| ]+(?:[,;\t| ]+[^1,;\t| ]+)*")
+_PADDING = re.compile(r" *([,;\t|]) *| +")
+_LOOSE_COMMA = re.compile(r"(?<!1),|,(?!1)")
+_SPACED_NUMBERS = re.compile(r",.* .*,|^(?!.*,1,).*1 1")
 _QUOTED = re.compile(r'"[^"]*"')
 _COMMENT_SIGN = re.compile(r"^\s*(?:#+|%+|//) +(?=\S)|^#(?=[^\W\d]{1,40}[\s,;])")
 # Between aligned columns, a unit in brackets belongs to the name before it.
@@ -38,25 +37,22 @@ def find_separator(lines: Sequence[str], numeric: Sequence[str]) -> str:
         return declared[1]
     filled = numeric or [line for line in lines if _NUMBER.search(line, endpos=_SAMPLE_CHARS)]
     middle = max(len(filled) - _SAMPLE_LINES, 0) * 2 // 3  # away from both header and footer
-    shapes = [_shape(line) for line in filled[middle : middle + _SAMPLE_LINES]]
-    # Within numbers that a stronger sign parts, a space groups thousands and a comma is decimal.
-    candidates = next(
-        (
-            signs
-            for signs, between in _STRONG_SIGNS.items()
-            if 2 * sum(bool(between.search(shape)) for shape in shapes) > len(shapes)
-        ),
-        "\t;|, ",
-    )
-    dialect = Detector().detect("\n".join(shapes), delimiters=list(candidates))
-    return str((dialect and dialect.delimiter) or "\t")  # one column needs none
+    shapes = [_shape(line) for line in filled[middle : middle + _SAMPLE_LINES][::-1]]
+    signs = [frozenset(shape).intersection(_SEPARATORS) for shape in shapes]
+    if not signs or not (usual := max(signs, key=signs.count)):
+        return "\t"  # one column needs none
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    return sniffer.sniff(shapes[signs.index(usual)], _SEPARATORS).delimiter
 
 
 def _shape(line: str) -> str:
     """The line with values as `1`, text as `a` and no padding: less for the sniffer to misjudge."""
-    shape = _NUMBER.sub("1", STAMP.sub("1", _QUOTED.sub("1", line[:_SAMPLE_CHARS].rstrip("\n"))))
-    shape = _WORDS.sub("a", shape)
-    return re.sub(r" *([,;\t|]) *| ( *)", lambda match: match[1] or " ", shape.strip(" "))
+    shape = _QUOTED.sub("1", line[:_SAMPLE_CHARS].rstrip("\n"))
+    shape = _NUMBER.sub("1", STAMP.sub("1", shape) if ":" in shape or " sec" in shape else shape)
+    shape = _PADDING.sub(lambda match: match[1] or " ", _WORDS.sub("a", shape).strip(" "))
+    in_numbers = _SPACED_NUMBERS.search(shape) and not _LOOSE_COMMA.search(shape.rstrip(","))
+    return shape.replace(",", "") if in_numbers else shape
 
 
 def split_rows(lines: Sequence[str], separator: str) -> list[Row]:

@@ -15,13 +15,14 @@ from sigfactor.readers.table.assemble import Table, assemble
 from sigfactor.readers.table.cells import Row, check_marks, find_decimal, kind_of
 from sigfactor.readers.table.outline import find_outline
 from sigfactor.readers.text.block import BlockReader
-from sigfactor.readers.text.decode import Text, open_text
+from sigfactor.readers.text.decode import LINE_END, Text
 from sigfactor.readers.text.dialect import find_separator, looks_numeric, split_rows
 from sigfactor.recording import Recording
 
 # The header is judged against this many rows of numbers, or fewer if they are very long.
 _OPENING_ROWS = 48
 _OPENING_CHARS = 2**20
+_CLOSING_ROWS = 20  # a last line that may be cut off is judged against these
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _NUMBER_CELL = re.compile(r'(?:^|[\s,;|"])[-+]?\.?\d')
 _ALIGNED_TIME = re.compile(r" *\d+,\d+ +[^\W\d][^,;|\t]*$")  # `1,5  Foot Off`
@@ -37,10 +38,10 @@ def read_cells(path: Path, options: ReadOptions) -> tuple[list[Row], str]:
     """Every cell of a small table, with a row for each line, and its separator."""
     lines: list[str] = []
     size = 0
-    with open_text(path) as text:
-        for piece in text.pieces():
+    with path.open("rb") as file:
+        for piece in Text(file).pieces():
             check_companion_size(size := size + len(piece))
-            lines += piece.removesuffix("\n").split("\n")
+            lines += map(bytes.decode, piece.splitlines())
     if not any(line.strip() for line in lines):
         raise _no_text()
     timed = [line for line in lines[:_OPENING_ROWS] if _NUMBER_CELL.search(line)]
@@ -50,7 +51,8 @@ def read_cells(path: Path, options: ReadOptions) -> tuple[list[Row], str]:
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
-    with open_text(path) as text:
+    with path.open("rb") as file:
+        text = Text(file)
         pieces = text.pieces()
         lines, numeric, rest = _opening(pieces)
         separator = _separator(lines, numeric, options)
@@ -68,7 +70,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         in_columns = not (section or outline.stamp_columns - {0, 1} or options.layout)
         kept = columns_needed(names, options) if in_columns and len(names) == outline.width else ()
         reader = BlockReader(outline, names, separator, decimal, kept)
-        body = chain(["".join(lines[outline.first_row :]) + rest], pieces)
+        body = chain(["".join(lines[outline.first_row :]).encode() + rest], pieces)
         cut = _feed(reader, body, separator, text)
     block = reader.finish()
     if cut:
@@ -89,7 +91,7 @@ def _no_text() -> InputError:
     return InputError("empty_file", "The file holds no text. Export or upload it again.")
 
 
-def _opening(pieces: Iterator[str]) -> tuple[list[str], list[str], str]:
+def _opening(pieces: Iterator[bytes]) -> tuple[list[str], list[str], bytes]:
     """The first lines, those of them that look like samples, and the rest of their last piece."""
     lines: list[str] = []
     numeric: list[str] = []
@@ -104,15 +106,16 @@ def _opening(pieces: Iterator[str]) -> tuple[list[str], list[str], str]:
                 or size > 64 * _OPENING_CHARS
             ):
                 return lines, numeric, piece[start:]
-            end = piece.find("\n", start) + 1 or len(piece)
-            lines.append(piece[start:end])
+            found = LINE_END.search(piece, start)
+            stop, end = found.span() if found else (len(piece), len(piece))
+            lines.append(piece[start:stop].decode() + "\n" * bool(found))
             if looks_numeric(lines[-1]):
                 numeric.append(lines[-1].rstrip("\n"))
             size += end - start
             start = end
     if not any(line.strip() for line in lines):
         raise _no_text()
-    return lines, numeric, ""
+    return lines, numeric, b""
 
 
 def _is_one_column(lines: Sequence[str], numeric: Sequence[str], options: ReadOptions) -> bool:
@@ -133,21 +136,27 @@ def _is_one_column(lines: Sequence[str], numeric: Sequence[str], options: ReadOp
     )
 
 
-def _feed(reader: BlockReader, pieces: Iterator[str], separator: str, text: Text) -> bool:
+def _feed(reader: BlockReader, pieces: Iterator[bytes], separator: str, text: Text) -> bool:
     """Pass on every whole line. Returns whether the file was cut off."""
-    whole = ""
-    for piece in pieces:
-        end = piece.rfind("\n") + 1
-        if end:
-            whole = piece[:end]
-            reader.feed(whole)
-        if reader.finished:
-            return False
-        if last := piece[end:].rstrip("\0\x1a"):
-            before = [line for line in whole.rsplit("\n", 21)[-21:] if line.strip()]
-            if text.cut_off or (before and _is_cut(last, before, separator)):
-                return True
-            reader.feed(f"{last}\n")
+    whole = unended = b""
+
+    def whole_lines() -> Iterator[bytes]:
+        nonlocal whole, unended
+        for piece in pieces:
+            end = piece.rfind(b"\n") + 1
+            end = piece.rfind(b"\r", end) + 1 or end
+            unended = piece[end:]
+            if end:
+                yield (whole := piece[:end])
+
+    reader.feed(whole_lines(), text.expected_size)
+    if reader.finished:
+        return False
+    if last := unended.rstrip(b"\0\x1a"):
+        before = [line.decode() for line in whole.splitlines()[-_CLOSING_ROWS:] if line.strip()]
+        if text.cut_off or (before and _is_cut(last.decode(), before, separator)):
+            return True
+        reader.feed(iter([last + b"\n"]), text.expected_size)
     return text.cut_off
 
 
