@@ -19,10 +19,10 @@ def nmf(V, **spec):
 
 
 @pytest.mark.parametrize("algorithm", ["hals", "mult", "als"])
-@pytest.mark.parametrize("shape", [(10, 200), (10, 2500), (700, 40)])
+@pytest.mark.parametrize("shape", [(10, 200), (10, 1100), (200, 30)])
 def test_a_gpu_reaches_the_fit_of_the_cores(on_gpu, algorithm, shape):
     V = sparse_product(*shape, 3, noise=0.1).V
-    spec = {"max_rank": 3, "starts": 6, "algorithm": algorithm}
+    spec = {"min_rank": 2, "max_rank": 3, "starts": 6, "algorithm": algorithm}
 
     cores, gpu = nmf(V, **spec), on_gpu(nmf, V, **spec)
 

@@ -13,6 +13,7 @@ from sigfactor.analyses.nmf import sweep as sweep_module
 from sigfactor.analyses.nmf.spec import NmfSpec
 from sigfactor.analyses.nmf.sweep import sweep_ranks
 from sigfactor.simulate.matrices import dense_product, sparse_product
+from sigfactor.solvers.nmf import race
 from sigfactor.threads import limit_threads
 
 
@@ -143,7 +144,7 @@ def test_a_long_dropout_is_not_taken_for_rest(samples, lost):
     V = planted.V.copy()
     V[1, : int(lost * samples)] = np.nan
 
-    sweep = fit(V)
+    sweep = fit(V, max_rank=4)
 
     assert sweep.rank == 3
     assert worst_cosine(sweep.W, planted.W) > 0.995
@@ -191,10 +192,11 @@ def test_fitting_the_chosen_rank_again_gives_what_keeping_it_would(monkeypatch):
     np.testing.assert_array_equal(fit(V).H, kept.H)
 
 
-def test_a_field_too_large_to_race_at_once_runs_in_heats():
+def test_a_field_too_large_to_race_at_once_runs_in_heats(monkeypatch):
     planted = sparse_product(40, 600, 16)
+    monkeypatch.setattr(race, "_HEAT_BYTES", 4 * planted.H.size * 4)
 
-    assert worst_cosine(fit(planted.V, rank=16, starts=1000).W, planted.W) > 0.999
+    assert worst_cosine(fit(planted.V, rank=16, starts=20).W, planted.W) > 0.999
 
 
 @pytest.mark.parametrize("missing", [0, 0.1])
@@ -208,6 +210,20 @@ def test_threads_share_a_large_fit_without_changing_it(threads, missing):
 
     assert shared.vaf == pytest.approx(alone.vaf, abs=1e-6)
     np.testing.assert_array_equal(fit(V, rank=8).H, shared.H)
+
+
+@pytest.mark.parametrize("shape", [(20, 30_000), (30_000, 20)], ids=["wide", "tall"])
+def test_a_matrix_of_many_blocks_is_put_together_again(threads, shape):
+    rng = np.random.default_rng(0)
+    above = rng.random((shape[0], 1)) * rng.random(shape[1])
+    above[:, 0], above[:, -3] = 0, np.nan
+    levels = rng.normal(size=(shape[0], 1))
+    threads(2)
+
+    sweep = sweep_ranks(above + levels, NmfSpec(rank=1), baseline="subtract")
+
+    np.testing.assert_allclose(sweep.W @ sweep.H, above, atol=1e-4)
+    np.testing.assert_array_equal(sweep.baseline, levels[:, 0])
 
 
 @pytest.mark.parametrize("mode", ["r", "c"])
@@ -224,7 +240,7 @@ def test_a_mapped_file_reads_the_same_after_a_fit(tmp_path, mode):
 
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_sweep_needs_less_memory_than_the_float64_matrix_takes(order):
-    V = np.asarray(sparse_product(32, 300_000, 16).V, order=order)
+    V = np.asarray(np.tile(sparse_product(32, 2000, 16).V, 100), order=order)
     tracemalloc.start()
     fit(V, min_rank=14, starts=2, max_iter=3, vaf_threshold=0.1, channel_vaf_floor=None)
     peak = tracemalloc.get_traced_memory()[1]

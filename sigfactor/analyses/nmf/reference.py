@@ -10,12 +10,14 @@ from sigfactor.analyses.nmf.sweep import Sweep
 from sigfactor.analyses.outcome import Earlier
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Stream
+from sigfactor.solvers.nmf.matrix import variation_of
 from sigfactor.solvers.nnls.fit import fit_activations
+from sigfactor.threads import one_blas_thread
 
 _TOLERATED_DROP = 0.1  # of the reference's VAF
-_CONSTANT = 1e-12  # of the energy: a matrix that varies less has no variance to explain
 
 
+@one_blas_thread()
 def apply_reference(stream: Stream, spec: NmfSpec, reference: Earlier) -> tuple[Sweep, list[str]]:
     """The fit, and the names of its rows: the channels that both have, in the stream's order."""
     earlier, known = reference.result, reference.arrays["channels"].tolist()
@@ -47,10 +49,11 @@ def apply_reference(stream: Stream, spec: NmfSpec, reference: Earlier) -> tuple[
                 "gains, offsets or labels do. Compare with a fit that has no reference.",
             )
         )
+    variation = variation_of(float(fit.channel_energy.sum()), fit.total, fit.observed)
     point = CurvePoint(
         rank=earlier.rank,
         vaf=fit.vaf,
-        r2=1 - (1 - fit.vaf) / _varying_share(V),
+        r2=1 - float(fit.channel_error.sum()) / variation,
         lowest_channel_vaf=float(np.nanmin(fit.channel_vaf)),
         converged=True,
     )
@@ -124,14 +127,3 @@ def _match(
 
 def _unnamed(names: Sequence[str]) -> bool:
     return all(name == f"ch{row}" for row, name in enumerate(names))
-
-
-def _varying_share(V: np.ndarray) -> float:
-    """Of the sum of squares, that about the grand mean; all of it for a constant matrix."""
-    scale = float(max(np.nanmax(V), -np.nanmin(V)))
-    count, total, squares = 0, 0.0, 0.0
-    for part in np.array_split(V, 1 + V.size // 2**20, axis=int(np.argmax(V.shape))):
-        seen = part[~np.isnan(part)].astype(np.float64) / scale
-        count, total, squares = count + len(seen), total + seen.sum(), squares + seen @ seen
-    share = 1 - total**2 / (count * squares)
-    return float(share) if share > _CONSTANT else 1.0

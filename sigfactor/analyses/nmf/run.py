@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sigfactor.analyses.nmf.reference import apply_reference
 from sigfactor.analyses.nmf.spec import ChannelFit, NmfCurvePoint, NmfResult, NmfSpec
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
@@ -18,6 +17,8 @@ _INLINE_BYTES = 32_000  # of JSON, for the channels in the result
 def run(inputs: Inputs, spec: NmfSpec, progress: Progress) -> Outcome:
     stream = inputs.recordings[0].stream()
     if inputs.references:
+        from sigfactor.analyses.nmf.reference import apply_reference  # it loads another kernel
+
         sweep, names = apply_reference(stream, spec, inputs.references[0])
     else:
         names = stream.names

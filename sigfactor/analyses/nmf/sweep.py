@@ -1,6 +1,6 @@
 """Fits a range of ranks and picks one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -10,7 +10,6 @@ from sigfactor.analyses.nmf.rules import choose_rank, pick_ranks, ranks_to_fit
 from sigfactor.analyses.nmf.spec import Baseline, CurvePoint, FitSpec, NmfSpec, RankPicks
 from sigfactor.analyses.outcome import Progress
 from sigfactor.errors import Notice
-from sigfactor.solvers.beta.fit import BETAS, BetaFitter
 from sigfactor.solvers.nmf.fit import Fitter, Settings
 from sigfactor.solvers.nmf.matrix import Matrix
 from sigfactor.solvers.nmf.result import Figures, Fit
@@ -55,7 +54,7 @@ def sweep_ranks(
     release_pages(V)
     warnings, subtracted = prepared.warnings, prepared.baseline
     ranks = ranks_to_fit(spec, V.shape, int(np.count_nonzero(prepared.matrix.channel_energy)))
-    fitter, about_zeros = _choose_fitter(prepared.matrix, spec, ranks[-1])
+    fit_rank, about_zeros = _choose_fitter(prepared.matrix, spec, ranks[-1])
 
     keep_all = 4 * sum(ranks) * max(V.shape) <= _KEPT_BYTES
     fits: dict[int, Fit] = {}
@@ -63,7 +62,7 @@ def sweep_ranks(
     for rank in ranks:
         if not keep_all:
             fits.clear()
-        fits[rank] = fitter.fit(rank)
+        fits[rank] = fit_rank(rank)
         figures[rank] = fits[rank].figures
         progress(sum(figures) / sum(ranks))
 
@@ -75,8 +74,8 @@ def sweep_ranks(
     rank, notices = choose_rank(curve, picks, spec)
     if rank not in fits:
         fits.clear()
-        fits[rank] = fitter.fit(rank)
-    del fitter, prepared  # make room for H
+        fits[rank] = fit_rank(rank)
+    del fit_rank, prepared  # make room for H
     (W, H), chosen = fits[rank].factors(), figures[rank]
     notices += _passed_over(chosen.channel_vaf, faint[rank], spec, names)
     return Sweep(
@@ -103,17 +102,19 @@ def settings_of(spec: FitSpec) -> Settings:
 
 def _choose_fitter(
     matrix: Matrix, spec: FitSpec, highest_rank: int
-) -> tuple[Fitter | BetaFitter, list[Notice]]:
+) -> tuple[Callable[[int], Fit], list[Notice]]:
     settings = settings_of(spec)
     if not isinstance(spec, NmfSpec) or spec.loss == "frobenius":
-        return Fitter(matrix, settings, highest_rank), []
+        return Fitter(matrix, settings, highest_rank).fit, []
+    from sigfactor.solvers.beta.fit import BETAS, BetaFitter  # its kernels are slow to load
+
     fitter = BetaFitter(matrix, settings, highest_rank, BETAS[spec.loss])
     notice = Notice(
         "zeros_raised",
         f"The IS divergence is infinite at zero, so {fitter.raised} values at or next to zero were "
         "raised to the smallest of the rest. For counts or sparse data, use the loss kl.",
     )
-    return fitter, [notice] if fitter.raised else []
+    return fitter.fit, [notice] if fitter.raised else []
 
 
 def _curve_point(rank: int, figures: Figures, faint: np.ndarray) -> CurvePoint:

@@ -45,7 +45,7 @@ class ArrayPasses:
     def activations(self, start: int) -> np.ndarray:
         slabs, rank, _ = self._H[start].shape
         strips = self._H[start].reshape(slabs, rank, -1, STRIP).swapaxes(1, 2)
-        return np.ascontiguousarray(self._device.host(strips)).reshape(-1, rank, STRIP)
+        return self._device.host(strips).reshape(-1, rank, STRIP)
 
     def advance(self, weights: np.ndarray, states: np.ndarray, chosen: np.ndarray) -> None:
         alternate(lambda some: self.do_pass(weights, states, some), weights, states, chosen)

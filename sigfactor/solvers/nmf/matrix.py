@@ -9,6 +9,7 @@ from sigfactor.solvers.nmf.packing import fill_strips, survey_rows
 from sigfactor.solvers.strips import STRIP, aligned_zeros
 from sigfactor.threads import parallel_map, thread_count
 
+_CONSTANT = 1e-12  # of the energy: a matrix that varies less has no variance to explain
 _BLOCK_ENTRIES = 2**18  # that one thread takes at a time
 _LEAST_STRIPS = 8  # of a block, so that a product over it keeps BLAS busy
 
@@ -64,7 +65,7 @@ class Matrix:
     scale: float  # what the data were divided by
     row_energy: np.ndarray
     column_energy: np.ndarray
-    variation: float  # the sum of squares about the grand mean
+    variation: float
     blank_samples: np.ndarray
 
     @property
@@ -95,6 +96,12 @@ def gram_of(V: np.ndarray) -> np.ndarray:
 
 def _side_by_side(V: np.ndarray) -> np.ndarray:
     return V.swapaxes(0, 1).astype(np.float64, order="C").reshape(V.shape[1], -1)
+
+
+def variation_of(energy: float, total: float, count: int) -> float:
+    """The sum of squares about the grand mean, or all of it for a constant matrix."""
+    variation = energy - total**2 / count
+    return variation if variation > _CONSTANT * energy else energy
 
 
 def survey(V: np.ndarray) -> Survey:
@@ -145,6 +152,6 @@ def pack(V: np.ndarray, facts: Survey, baseline: np.ndarray | None = None) -> Ma
         scale,
         row_energy,
         column_energy,
-        variation=energy - float(sums.sum() ** 2 / counts.sum()),
+        variation=variation_of(energy, float(sums.sum()), int(counts.sum())),
         blank_samples=facts.blank_samples,
     )

@@ -9,7 +9,6 @@ from sigfactor.solvers.nmf.passes import add_squared_errors
 from sigfactor.solvers.strips import STRIP, from_strips
 from sigfactor.threads import parallel_map
 
-_CONSTANT = 1e-12  # of the energy: a matrix that varies less has no variance to explain
 _FAINT = 0.1  # a channel's whole energy, over the median channel's error
 _FLOAT32_SCALES = (1e-20, 1e30)
 _NO_HISTORY = np.empty(0, np.float32)
@@ -101,10 +100,9 @@ def measure(
     energies = matrix.channel_energy
     lost = np.minimum(errors, energies)[energies > 0]
     typical = np.partition(lost, middle := (len(lost) - 1) // 2)[middle]
-    varies = matrix.variation > _CONSTANT * data.energy
     figures = Figures(
         1 - error / data.energy,
-        1 - error / (matrix.variation if varies else data.energy),
+        1 - error / matrix.variation,
         1 - errors.astype(np.float64) / np.where(energies > 0, energies, np.nan),
         (energies > 0) & (energies < _FAINT * typical),
         iterations,

@@ -17,6 +17,8 @@ class Activations:
     H: np.ndarray  # (rank, samples); NaN at a sample that every channel misses
     channel_error: np.ndarray  # each channel's sum of squared errors
     channel_energy: np.ndarray  # and of squares
+    total: float  # of all the values
+    observed: int
 
     @property
     def vaf(self) -> float:
@@ -44,7 +46,7 @@ def fit_activations(V: np.ndarray, W: np.ndarray) -> Activations:
     H = np.empty((W.shape[1], samples))
     step = max(_BLOCK_ENTRIES // channels, 64)
 
-    def solve(first: int) -> np.ndarray:
+    def solve(first: int) -> tuple[np.ndarray, float, int]:
         block = np.divide(V[:, first : first + step].T, scale, dtype=np.float64, order="C")
         missing, changed = np.isnan(block), np.zeros(len(block), np.bool_)
         if incomplete := missing.any():
@@ -58,7 +60,10 @@ def fit_activations(V: np.ndarray, W: np.ndarray) -> Activations:
             residual[missing] = 0
             Ht[missing.all(axis=1)] = np.nan
         H[:, first : first + step] = Ht.T * (scale / lengths)[:, None]
-        return np.array([np.einsum("ti,ti->i", x, x) for x in (residual, block)])
+        squares = np.array([np.einsum("ti,ti->i", x, x) for x in (residual, block)])
+        return squares, float(block.sum()), block.size - int(np.count_nonzero(missing))
 
-    error, energy = sum(parallel_map(solve, range(0, samples, step)), np.zeros((2, channels)))
-    return Activations(H, error, energy)
+    parts = parallel_map(solve, range(0, samples, step))
+    error, energy = sum((part[0] for part in parts), np.zeros((2, channels)))
+    total, observed = sum(part[1] for part in parts), sum(part[2] for part in parts)
+    return Activations(H, error, energy, total, observed)
