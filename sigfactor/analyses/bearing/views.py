@@ -13,9 +13,8 @@ from sigfactor.analyses.robust_nmf.variants import fit_bands
 from sigfactor.dsp.runs import runs_of
 from sigfactor.dsp.spectrogram import spectrogram
 from sigfactor.dsp.vibration.envelopes import Carrier, demodulate, grid
-from sigfactor.dsp.vibration.lines import Lines, by_rows, line_spectra, tasks_of, waves
+from sigfactor.dsp.vibration.lines import Lines, by_rows, line_spectra, waves
 from sigfactor.dsp.vibration.pickers import autogram_gain, kurtogram_band
-from sigfactor.threads import parallel_map
 
 Picker = Literal["raw", "kurtogram", "autogram"]
 
@@ -80,7 +79,7 @@ class Scope:
         plain = self.carrier.plain
         depth = int(np.clip(np.log2(2 * len(plain) / self._lines), 0, _DEEPEST_TREE))
         part, spectrum = _pick(x, plain, method, depth)
-        one = self._spectra(demodulate(spectrum[None], self._lines, compress=False))
+        one = self._spectra(demodulate([spectrum], self._lines, compress=False))
         return Views([self._band(part, method)], Lines(one.values[[0, 0]], one.step_hz))
 
     @property
@@ -89,15 +88,7 @@ class Scope:
 
     def _views(self, parts: Sequence[slice], source: BandSource) -> Views:
         cuts = [x[part] for x in (self.carrier.plain, self.carrier.whitened) for part in parts]
-        widths = np.array([len(cut) for cut in cuts])
-        rows = np.empty((len(cuts), self._lines), np.complex64)
-
-        def fill(chosen: np.ndarray) -> None:
-            rows[chosen] = demodulate(np.array([cuts[i] for i in chosen]), self._lines)
-
-        # Cuts of one width go together, and the widest first, so that the threads end together.
-        groups = [np.flatnonzero(widths == width) for width in np.unique(widths)[::-1]]
-        parallel_map(fill, [g[task] for g in groups for task in tasks_of(len(g), widths[g[0]])])
+        rows = demodulate(cuts, self._lines)
         bands = [self._band(part, source) for part in parts]
         return Views(bands, by_rows(self._spectra, rows), rows[len(parts) :][:_WIDEST_BANDS].copy())
 

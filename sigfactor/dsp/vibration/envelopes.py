@@ -1,5 +1,6 @@
 """The envelopes of a signal's frequency bands, all on one slow clock."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from sigfactor.dsp.spectrogram import hann
-from sigfactor.dsp.vibration.lines import noise_floor
+from sigfactor.dsp.vibration.lines import noise_floor, tasks_of
 from sigfactor.threads import parallel_map
 
 _DITHER = 5e-4  # without noise, whitening turns the leakage of a pure tone into lines
@@ -90,21 +91,35 @@ def grid(bins: int, narrowest: float) -> list[list[slice]]:
     return levels
 
 
-def demodulate(bands: np.ndarray, lines: int, *, compress: bool = True) -> np.ndarray:
-    """The first `lines` Fourier coefficients of each band's squared envelope.
+def demodulate(bands: Sequence[np.ndarray], lines: int, *, compress: bool = True) -> np.ndarray:
+    """The first `lines` Fourier coefficients of each band's squared envelope, a row for each.
 
-    A row of `bands` is a slice of a one-sided spectrum. `compress` takes ln(1 + power / knee), so
-    that a few loud knocks cannot drown a train of faint impacts.
+    A band is a slice of a one-sided spectrum. `compress` takes ln(1 + power / knee), so that a few
+    loud knocks cannot drown a train of faint impacts.
     """
-    size = fft.next_fast_len(max(bands.shape[1], lines) + lines, real=True)
-    parts = fft.ifft(bands, size, norm="ortho").view(np.float32)
+    sizes = np.array([fft.next_fast_len(max(len(b), lines) + lines, real=True) for b in bands])
+    coefficients = np.empty((len(bands), lines), np.complex64)
+
+    def fill(chosen: np.ndarray) -> None:
+        padded = np.zeros((len(chosen), sizes[chosen[0]]), np.complex64)
+        for row, i in zip(padded, chosen, strict=True):
+            row[: len(bands[i])] = bands[i]
+        coefficients[chosen] = fft.rfft(_envelopes(padded, compress), norm="forward")[:, :lines]
+
+    # Bands of one size go together, and the widest first, so that the threads end together.
+    groups = [(np.flatnonzero(sizes == size), size) for size in np.unique(sizes)[::-1]]
+    parallel_map(fill, [rows[task] for rows, size in groups for task in tasks_of(len(rows), size)])
+    coefficients[:, 0] = 0
+    return coefficients
+
+
+def _envelopes(padded: np.ndarray, compress: bool) -> np.ndarray:
+    parts = fft.ifft(padded, norm="ortho", overwrite_x=True).view(np.float32)
     np.square(parts, out=parts)
     power = parts[:, ::2] + parts[:, 1::2]
-    sample = np.sort(power[:, :: 1 + size // 4096])
+    sample = np.sort(power[:, :: 1 + power.shape[1] // 4096])
     power *= 1 / (_KNEE * sample[:, sample.shape[1] // 2, None] + np.float32(1e-30))
     if compress:
         power += 1
         np.log(power, out=power)
-    coefficients: np.ndarray = fft.rfft(power, norm="forward")[:, :lines].copy()
-    coefficients[:, 0] = 0
-    return coefficients
+    return np.asarray(power)

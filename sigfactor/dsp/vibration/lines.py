@@ -11,6 +11,7 @@ from sigfactor.threads import parallel_map
 
 HARMONICS = 5
 _FFT_ROWS = 4  # SciPy's FFT takes rows in fours, one to a vector lane
+_LONG_ROW = 400_000  # four of these overflow the cache, and are slower together than apart
 _TASK_VALUES = 2**17  # enough to repay a task of their own, and few enough for the cache
 _WARP_OVERSAMPLING = 8  # samples to the fastest cycle, enough for straight-line interpolation
 
@@ -33,10 +34,13 @@ class Lines:
         return Lines(self.values[rows], self.step_hz)
 
     def replaced(self, where: np.ndarray, value: float) -> "Lines":
-        return Lines(np.where(where, np.float32(value), self.values), self.step_hz)
+        values = self.values.copy()
+        np.copyto(values, value, where=where)  # several times faster than np.where on long runs
+        return Lines(values, self.step_hz)
 
     def log1p(self) -> "Lines":
-        return Lines(np.log(self.values + 1), self.step_hz)
+        values = self.values + 1
+        return Lines(np.log(values, out=values), self.step_hz)
 
     def smoothed(self, width_hz: float) -> "Lines":
         """Under a Hann kernel whose equivalent width is `width_hz`, on a grid to match."""
@@ -59,7 +63,7 @@ class Lines:
 
 def tasks_of(rows: int, width: int) -> list[slice]:
     """Groups of rows, each of which one thread transforms at one time."""
-    step = _FFT_ROWS * max(_TASK_VALUES // (_FFT_ROWS * width), 1)
+    step = _FFT_ROWS * max(_TASK_VALUES // (_FFT_ROWS * width), 1) if width < _LONG_ROW else 1
     return [slice(first, first + step) for first in range(0, rows, step)]
 
 

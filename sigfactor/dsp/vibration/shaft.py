@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -124,15 +123,11 @@ class Survey:
     def of(cls, carriers: Sequence[Carrier], top_hz: float, mains_hz: Sequence[float]) -> Self:
         seconds, bins = carriers[0].seconds, len(carriers[0].plain)
         lines = min(int(top_hz * seconds) + 2, bins)
-
-        def envelopes(task: tuple[Carrier, int]) -> np.ndarray:
-            carrier, parts = task
-            both = np.stack([x[: bins // parts * parts] for x in (carrier.plain, carrier.whitened)])
-            rows = demodulate(both.reshape(2 * parts, -1), lines)
-            return np.vstack((carrier.plain[:lines] / bins, rows)) if parts == 1 else rows
-
-        rows = parallel_map(envelopes, list(product(carriers, (1, 2))))
-        return cls(np.vstack(rows), seconds, mains_hz)
+        parts = slice(0, bins), slice(0, bins // 2), slice(bins // 2, bins // 2 * 2)
+        bands = [x[part] for c in carriers for x in (c.plain, c.whitened) for part in parts]
+        envelopes = demodulate(bands, lines).reshape(len(carriers), -1, lines)
+        slow = np.array([carrier.plain[None, :lines] / bins for carrier in carriers])
+        return cls(np.hstack((slow, envelopes)).reshape(-1, lines), seconds, mains_hz)
 
     @property
     def top_hz(self) -> float:
