@@ -13,6 +13,7 @@ from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from benchmarks.roofline import of_sgemm
 from sigfactor.analyses.nmf.spec import NmfSpec
 from sigfactor.analyses.nmf.sweep import sweep_ranks
 from sigfactor.readers.options import ReadOptions
@@ -20,9 +21,9 @@ from sigfactor.readers.read import read_recording
 from sigfactor.simulate.matrices import dense_product, sparse_product
 from sigfactor.solvers.nmf.field import Field
 from sigfactor.solvers.nmf.layout import HALS
+from sigfactor.solvers.nmf.loop import PASS_ONLY, empty_products, iterate
 from sigfactor.solvers.nmf.matrix import pack, survey
-from sigfactor.solvers.strips import from_strips
-from sigfactor.threads import core_count, limit_threads
+from sigfactor.solvers.strips import STRIP, aligned_zeros, from_strips
 
 RANKS = range(1, 9)
 STARTS = 20
@@ -60,7 +61,14 @@ class Peer:
         return *((B.T, A.T) if self.transposed else (A, B)), iterations, seconds
 
 
-PEERS = [Peer(*way) for way in product((np.float32, np.float64), (True, False))]
+def _peers(V: np.ndarray, rank: int) -> list[Peer]:
+    """Each orientation, in the precision in which it iterates faster."""
+
+    def seconds(peer: Peer) -> float:
+        return min(peer.fit(V, rank, tol=0, max_iter=10)[3] for _ in "12")
+
+    pairs = ((Peer(np.float32, way), Peer(np.float64, way)) for way in (True, False))
+    return [min(pair, key=seconds) for pair in pairs]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +94,7 @@ def peer_sweep(
         return table[..., 0].sum(), table[..., 1].max(axis=1)
 
     # Its stopping rule is relative to the start, so from a cruder one it often stops sooner.
-    ways = product(PEERS, (True, False))
+    ways = product(_peers(V, ranks[-1]), (True, False))
     trials = {way: sweep(way, range(max(timed // 5, 1))) for way in ways}
     peer, uniform = way = min(trials, key=lambda way: trials[way][0])
     seconds, vaf = sweep(way, range(timed)) if timed > 1 else trials[way]
@@ -117,7 +125,10 @@ def rows() -> Iterator[Row]:
     yield _sweep_row("simulation", square, [50], 2, 1)
     yield _duel_row("simulation", dense_array, [12], 2, starts=1)
     yield _duel_row("simulation", square, [50], 2, starts=1)
-    yield from _rows_without_peer()
+    yield from _variant_rows()
+    for shape in (13, 10_000, 5), (32, 500_000, 12), (256, 60_000, 12), (1000, 1000, 50):
+        yield _pass_row(*shape)
+    yield _pass_row(13, 10_000, 5, masked=True)
 
 
 def _sweep_row(name: str, V: np.ndarray, ranks: Sequence[int], target: float, timed: int) -> Row:
@@ -132,13 +143,13 @@ def _sweep_row(name: str, V: np.ndarray, ranks: Sequence[int], target: float, ti
 
 def _duel_row(name: str, V: np.ndarray, ranks: Sequence[int], target: float, starts: int) -> Row:
     """Both begin at one point, and are timed to just above the loss at which the peer stops."""
-    totals = {peer: np.zeros(3) for peer in PEERS}
+    totals = {peer: np.zeros(3) for peer in _peers(V, ranks[-1])}
     for rank, seed in product(ranks, range(starts)):
         W = np.random.default_rng([rank, seed]).random((len(V), rank))
         # The point is where our first iteration leaves W and H. Only our time includes it.
         start = _our_fit(V, W, 1)[:2]
         goals = {}
-        for peer in PEERS:
+        for peer in totals:
             *factors, iterations, _ = peer.fit(V, rank, start=start)
             goal = _loss(V, *factors) + LOSS_SLACK
             needed = _peer_iterations(peer, V, start, goal, iterations)
@@ -147,7 +158,7 @@ def _duel_row(name: str, V: np.ndarray, ranks: Sequence[int], target: float, sta
         for peer, (goal, seconds) in goals.items():
             needed, reached = _our_iterations(V, W, goal)
             totals[peer] += best_of(3, partial(_our_fit, V, W, needed))[1], seconds, reached
-    peer = min(PEERS, key=lambda peer: totals[peer][1])
+    peer = min(totals, key=lambda peer: totals[peer][1])
     ours_s, peer_s, reached = totals[peer]
     what = f"{_title(name, V, ranks)}, same start, same loss (peer: {peer})"
     return speedup(what, ours_s, peer_s, target, f"{reached:.0f} of {len(ranks) * starts} reach it")
@@ -182,27 +193,46 @@ def _peer_iterations(peer: Peer, V: np.ndarray, start, goal: float, most: int) -
     return min(done + 1, most)
 
 
-def _rows_without_peer() -> Iterator[Row]:
-    long = sparse_product(32, 500_000, 8, noise=0.1).V.astype(np.float32)
-    fit = partial(sweep_ranks, long, NmfSpec(rank=12))
-    alone = best_of(2, fit)[1]
-    limit_threads(core_count())
-    together = best_of(2, fit)[1]
-    limit_threads(1)
-    what = f"{_title('simulation', long, [12])}, on {core_count()} threads (peer: ours on one)"
-    yield speedup(what, together, alone, None)
-
-    V = sparse_product(13, 5000, 4, noise=0.1).V
-    holed = np.where(np.random.default_rng(0).random(V.shape) < 0.2, np.nan, V)
-    for note, data, algorithm in [
-        ("hals", V, "hals"),
-        ("mult", V, "mult"),
-        ("als", V, "als"),
-        ("a fifth missing", holed, "hals"),
-    ]:
+def _variant_rows() -> Iterator[Row]:
+    def seconds(V: np.ndarray, algorithm: str = "hals") -> float:
         spec = NmfSpec(max_rank=RANKS[-1], algorithm=algorithm)
-        seconds = best_of(3, partial(sweep_ranks, data, spec))[1]
-        yield Row(f"{_title('simulation', V, RANKS)}, {note}", ours=duration(seconds))
+        return best_of(3, partial(sweep_ranks, V, spec))[1]
+
+    short = sparse_product(13, 5000, 4, noise=0.1).V
+    long = sparse_product(32, 100_000, 8, noise=0.1).V
+    for V, note, variant in [
+        (short, "mult", partial(seconds, short, "mult")),
+        (short, "als", partial(seconds, short, "als")),
+        (short, "a fifth missing", partial(seconds, _holed(short))),
+        (long, "a fifth missing", partial(seconds, _holed(long))),
+    ]:
+        ours, usual = variant(), seconds(V)
+        what = f"{_title('simulation', V, RANKS)}, {note} (peer: our hals on complete data)"
+        yield Row(what, duration(ours), duration(usual), f"{ours / usual:.2g} times as long")
+
+
+def _pass_row(m: int, n: int, r: int, *, masked: bool = False) -> Row:
+    V = sparse_product(m, n, r, noise=0.1).V
+    V = _holed(V) if masked else V
+    data = pack(V, survey(V)).strips
+    field = Field([data], [np.random.default_rng(0).random((1, r, m))], HALS, 0.0)
+    field.run(ALONE, 3)
+    field.states["stopped"] = False
+    H = field.activations(0)[None]
+    pushes = aligned_zeros((*H.shape[:3], STRIP // 2), np.uint32)
+    arrays = data.V, data.holes, data.means, H, pushes, field.weights, field.states, ALONE
+    seconds = best_of(20, partial(iterate, *arrays, empty_products(field.weights, 1), PASS_ONLY))[1]
+    products, squares = 6 if masked else 4, 2 * int(field.states["sweeps"][0]) + 1
+    return of_sgemm(
+        f"The {'masked' if masked else 'HALS'} pass, m x n = {m} x {n:,}, rank r = {r}",
+        n * r * (products * m + squares * r),
+        f"{products} m n r + {squares} n r^2",
+        seconds,
+    )
+
+
+def _holed(V: np.ndarray) -> np.ndarray:
+    return np.where(np.random.default_rng(0).random(V.shape) < 0.2, np.nan, V)
 
 
 def _title(name: str, V: np.ndarray, ranks: Sequence[int]) -> str:
