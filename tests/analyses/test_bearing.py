@@ -9,6 +9,7 @@ from sigfactor.analyses.bearing.kinematics import Geometry
 from sigfactor.analyses.bearing.spec import BearingResult, BearingSpec
 from sigfactor.simulate.impulses import FAULT_HZ, RATE_HZ, impulse_train
 from sigfactor.simulate.vibration import ORDERS_6205, Machine, masked_fault
+from sigfactor.threads import limit_threads
 from tests.support.bearing import codes, diagnose, finding, run
 
 GEOMETRY_6205 = {"elements": 9, "element_diameter": 0.3126, "pitch_diameter": 1.537}
@@ -159,6 +160,19 @@ def test_a_tachometer_follows_a_run_up_that_has_no_shaft_lines():
     assert result.shaft_hz == pytest.approx(24.6, rel=0.002)
     wrong = diagnose(machine, signals, tachometer={"channel": "pulse"})
     assert finding(wrong) == ("inconclusive", "speed_contradicted")
+
+
+def test_threads_change_nothing():
+    machine = Machine(seconds=3, profile=lambda u: 0.98 + 0.04 * u)
+    signals = {name: machine.healthy() + machine.fault("outer") for name in "xyz"}
+    alone = run(machine, signals).outcome
+    limit_threads(2)
+    try:
+        shared = run(machine, signals).outcome
+    finally:
+        limit_threads(1)
+    assert shared.result == alone.result
+    np.testing.assert_array_equal(shared.arrays["envelope"], alone.arrays["envelope"])
 
 
 def test_the_verdict_is_that_of_the_worst_channel():

@@ -17,13 +17,15 @@ _FLOOR_BLOCK_HZ = 20.0
 _TONE_CEILING = 6.0  # times the floor; any lower cuts the faint harmonics of a buried fault
 _KNEE = 2.0  # in median powers: linear below, so a knock counts for little more than an impact
 _FINEST_SPLIT = 8
-_BLOCK_SAMPLES = 2**17  # that one thread takes at a time
+_BLOCK_SAMPLES = 2**16  # that one thread takes at a time
+_MARGIN = 1024  # samples on each side of a block that is resampled
 
 
 @dataclass(frozen=True, slots=True)
 class Carrier:
-    """A signal's one-sided spectrum, at unit variance."""
+    """A signal at unit variance, and its one-sided spectrum."""
 
+    x: np.ndarray
     plain: np.ndarray
     whitened: np.ndarray  # the resonances divided out and the tones cut down to the noise
     floor: np.ndarray  # the power between the tones
@@ -41,17 +43,14 @@ class Carrier:
             np.add(x[part], np.float32(_DITHER * 12**0.5) * dither, out=faded[part])
 
         parallel_map(add_dither, range(0, len(x), _BLOCK_SAMPLES))
-        # The step from the last sample to the first would leak into every empty band.
-        fade = hann(2 * (len(x) // _FADE_PARTS + 1))[: len(x) // _FADE_PARTS + 1]
-        faded[: len(fade)] *= fade
-        faded[-len(fade) :] *= fade[::-1]
+        _fade(faded, len(x) // _FADE_PARTS + 1)
         plain = fft.rfft(faded)
         seconds = len(x) / rate_hz
         power = plain.real**2 + plain.imag**2
         floor = noise_floor(power, max(31, round(_FLOOR_BLOCK_HZ * seconds)))
         power /= _TONE_CEILING
         level = np.sqrt(np.maximum(floor, power, out=power), out=power)
-        return cls(plain, plain * np.reciprocal(level, out=level), floor, seconds)
+        return cls(faded, plain, plain * np.reciprocal(level, out=level), floor, seconds)
 
     @property
     def nyquist_hz(self) -> float:
@@ -59,25 +58,31 @@ class Carrier:
 
     def steadied(self, angle: np.ndarray) -> "Carrier":
         """Resampled at even steps of `angle`, which rises from 0 to 1 at even steps of time."""
-        size = fft.next_fast_len(2 * (len(self.plain) - 1), real=True)
-        dense, x = np.empty(2 * size, np.float32), np.empty(size, np.float32)
-
-        def spline_at_twice_the_rate(phase: int) -> None:
-            turn = np.arange(len(self.plain), dtype=np.float32) * np.float32(np.pi / size)
-            spectrum = self.plain * (3 / (2 + np.cos(turn)))  # undoes a cubic B-spline's smoothing
-            if phase:
-                spectrum *= np.cos(turn) + 1j * np.sin(turn)  # np.exp is not vectorised for these
-            dense[phase::2] = fft.irfft(spectrum, size)
+        x, clock = np.empty_like(self.x), np.linspace(0, len(self.x), len(angle))
 
         def resample(first: int) -> None:
-            steps = np.arange(first, min(first + _BLOCK_SAMPLES, size)) / size
-            places = np.interp(steps, angle, np.linspace(0, len(dense), len(angle)))
-            out = x[first : first + len(steps)]
-            ndimage.map_coordinates(dense, places[None], out, mode="grid-wrap", prefilter=False)
+            """By a cubic spline through the block at twice its rate."""
+            out = x[first : first + _BLOCK_SAMPLES]
+            places = np.interp(np.arange(first, first + len(out)) / len(x), angle, clock)
+            start = int(places[0]) - _MARGIN
+            size = fft.next_fast_len(int(places[-1]) + _MARGIN - start, real=True)
+            block = self.x.take(np.arange(start, start + size), mode="wrap")
+            spectrum = fft.rfft(_fade(block, _MARGIN // 2))
+            turn = np.arange(len(spectrum), dtype=np.float32) * np.float32(np.pi / size)
+            spectrum *= 6 / (2 + np.cos(turn))  # the spline's prefilter, and 2 for the rate
+            dense = fft.irfft(spectrum, 2 * size)
+            ndimage.map_coordinates(dense, 2 * (places[None] - start), out, prefilter=False)
 
-        parallel_map(spline_at_twice_the_rate, (1, 0))
-        parallel_map(resample, range(0, size, _BLOCK_SAMPLES))
-        return Carrier.of(x, size / self.seconds)
+        parallel_map(resample, range(0, len(x), _BLOCK_SAMPLES))
+        return Carrier.of(x, len(x) / self.seconds)
+
+
+def _fade(x: np.ndarray, samples: int) -> np.ndarray:
+    """In place, since the step from the last sample to the first would leak into empty bands."""
+    ramp = hann(2 * samples)[:samples]
+    x[:samples] *= ramp
+    x[-samples:] *= ramp[::-1]
+    return x
 
 
 def grid(bins: int, narrowest: float) -> list[list[slice]]:
