@@ -27,7 +27,10 @@ from python_calamine import CalamineWorkbook
 from scipy.io import loadmat
 
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from benchmarks.roofline import of_bandwidth
 from sigfactor.readers.read import read_recording
+from sigfactor.readers.text.scan import scan
+from sigfactor.threads import core_count, limit_threads, thread_count
 from tests.readers import writers
 
 NAMES = [f"M{i}" for i in range(16)]
@@ -50,9 +53,26 @@ def write_table(path: Path, samples: int, channels: int, *, european: bool = Fal
 
 def against_pandas(what: str, path: Path, repeats: int, target: float | None, **how: str) -> Row:
     recording, ours_s = best_of(repeats, partial(read_recording, path))
-    frame, peer_s = best_of(repeats, partial(pd.read_csv, path, **how))
+    with pd.option_context("mode.max_threads", thread_count()):
+        frame, peer_s = best_of(repeats, partial(pd.read_csv, path, **how))
     np.testing.assert_allclose(recording.stream().data, frame.to_numpy().T[1:], rtol=1e-12)
     return speedup(f"{what}, against pandas.read_csv", ours_s, peer_s, target)
+
+
+def number_parser(path: Path) -> Row:
+    lines = path.read_bytes()[: 2**18].splitlines(keepends=True)[1:-1]
+    piece = b"".join(lines)
+    found, seconds = best_of(50, partial(scan, piece, 17, ",", "."))
+    what = f"The number parser, {seconds / found.values.size * 1e9:.0f} ns a number"
+    return of_bandwidth(what, len(piece) + found.values.nbytes, "text + 8 x numbers", seconds)
+
+
+def on_every_core(path: Path) -> Row:
+    limit_threads(core_count())
+    try:
+        return against_pandas(f"100 MB CSV on {core_count()} threads", path, 3, 1)
+    finally:
+        limit_threads(1)
 
 
 def peak_bytes(path: Path) -> int:
@@ -86,14 +106,14 @@ def growth(path: Path, small_s: float) -> Row:
     small_size = path.stat().st_size
     write_table(path, 5_700_000, 16)
     times = path.stat().st_size / small_size
-    large_s = best_of(1, lambda: read_recording(path).format)[1]
+    large_s = best_of(2, lambda: read_recording(path).format)[1]
     peak = peak_bytes(path) / path.stat().st_size
     return Row(
         "1 GB CSV, against 100 MB",
         ours=duration(large_s),
         figure=f"{large_s / small_s:.3g}x the time for {times:.3g}x the size; {peak:.2g}x its size",
-        target="linear (15x at most), under 2.5x its size",
-        met=large_s / small_s < 15 and peak < 2.5,
+        target="12x at most, under 2.5x its size",
+        met=large_s / small_s < 12 and peak < 2.5,
     )
 
 
@@ -203,10 +223,12 @@ def rows() -> Iterator[Row]:
         write_table(path, 5000, 13)
         yield against_pandas("13 x 5,000 CSV", path, 20, None)
         write_table(path, 570_000, 16)
-        yield against_pandas("100 MB CSV", path, 3, 0.5)
+        yield against_pandas("100 MB CSV", path, 3, 1)
+        yield on_every_core(path)
+        yield number_parser(path)
         yield peak_memory(path)
         write_table(path, 570_000, 16, european=True)
-        yield against_pandas("100 MB, decimal commas", path, 3, 0.5, sep=";", decimal=",")
+        yield against_pandas("100 MB, decimal commas", path, 3, 1, sep=";", decimal=",")
         write_table(path, 570_000, 16)
         yield growth(path, best_of(3, lambda: read_recording(path).format)[1])
         for what in FORMATS:

@@ -13,6 +13,7 @@ from sigfactor.readers.scratch import scratch_file
 
 ZIP = b"PK\3\4"
 
+_DEFLATE_64 = 9
 _MAIN_SUFFIXES = (".vhdr", ".set", ".fif")  # these name the files that go with them
 _NOTE_SUFFIXES = (".doc", ".docx", ".ini", ".jpg", ".md", ".pdf", ".png", ".tdms_index")
 
@@ -68,6 +69,11 @@ class Archive:
             entry = self._archive.getinfo(name)
             if entry.flag_bits & 1:
                 raise InputError("unsupported_format", "The zip is encrypted. Zip it without.")
+            if entry.compress_type == _DEFLATE_64:
+                raise InputError(
+                    "unsupported_format",
+                    "The zip uses Deflate64, as Windows does for large files. Zip it with 7-Zip.",
+                )
             self._unpacked_size += entry.file_size
             limits.check_declared_size(self._unpacked_size, self._size)
             limits.check_part_count(len(self._unpacked) + 1, "parts", limits.MAX_SPLIT_PARTS)

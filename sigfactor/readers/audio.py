@@ -50,14 +50,14 @@ def _fill(data: np.ndarray, path: Path, first: int, step: int, rows: list[int]) 
     done = 0
     try:
         with soundfile.SoundFile(path) as sound:
-            every = rows == list(range(sound.channels))
+            chosen = slice(None) if rows == list(range(sound.channels)) else rows
+            # NumPy scales the usual integers far sooner than the library does.
+            stored, scale = ("int16", 2**-15) if sound.subtype == "PCM_16" else (data.dtype.name, 1)
             if first:
                 sound.seek(first)
             for at in range(0, len(data), step):
-                part = data[at : at + step]
-                block = sound.read(len(part), data.dtype.name, True, out=part if every else None)
-                if not every:
-                    part[: len(block)] = block[:, rows]
+                block = sound.read(min(step, len(data) - at), stored, always_2d=True)[:, chosen]
+                np.multiply(block, scale, out=data[done : done + len(block)], dtype=data.dtype)
                 done += len(block)
     except soundfile.LibsndfileError:  # a FLAC that ends in the middle of a frame
         if not first + done:

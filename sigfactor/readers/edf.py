@@ -27,6 +27,7 @@ from sigfactor.recording import Channel, Event, Gap, Recording
 _KIND = "an EDF or BDF file"
 _BDF = b"\xffBIOSEMI"
 _BLOCK = 256
+_CACHED_VALUES = 2**15
 _ANNOTATION = re.compile(rb"([-+][\d.]{1,40})(?:\x15([\d.]{0,40}))?\x14([^\0]*)")
 
 
@@ -149,10 +150,14 @@ def _load(layout: _Layout, signals: Sequence[_Signal], rows: list[int]) -> np.nd
 
     def fill(span: slice, block: np.ndarray) -> None:
         windows = sliding_window_view(block, shape[2] * layout.word, axis=1).swapaxes(0, 1)
-        stored = np.ascontiguousarray(windows[starts]).reshape(len(rows), -1)
-        part = data[:, span.start * shape[2] : span.stop * shape[2]]
-        np.multiply(_integers(stored, layout.word), gains, out=part)
-        part += offsets
+        step = max(_CACHED_VALUES // (len(block) * shape[2]), 1)
+        for first in range(0, len(rows), step):
+            some = slice(first, first + step)
+            part = data[some, span.start * shape[2] : span.stop * shape[2]]
+            stored = np.ascontiguousarray(windows[starts[some]]).reshape(len(part), -1)
+            values = _integers(stored, layout.word).astype(float)
+            values *= gains[some]
+            np.add(values, offsets[some], out=part)
 
     layout.map(fill)
     return data
@@ -161,8 +166,10 @@ def _load(layout: _Layout, signals: Sequence[_Signal], rows: list[int]) -> np.nd
 def _integers(stored: np.ndarray, word: int) -> np.ndarray:
     if word == 2:
         return stored.view("<i2")
-    parts = stored.view([("low", "<u2"), ("high", "i1")])
-    return np.asarray((parts["high"].astype(np.int32) << 16) | parts["low"])
+    # Each three bytes with the one before them, which the shift then drops.
+    padded = np.append(np.uint8(0), stored)
+    words = np.ndarray(stored.size // 3, "<i4", padded.data, strides=(3,))
+    return np.asarray(words >> 8).reshape(len(stored), -1)
 
 
 def _annotations(layout: _Layout, notes: Sequence[_Signal]) -> tuple[np.ndarray, tuple[Event, ...]]:

@@ -17,6 +17,8 @@ from sigfactor.readers.limits import check_decoded_size
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Recording
 
+MOST_HEADER_BYTES = 2**19  # NumPy's own limit leaves room for only some hundred named channels
+
 _MAP_FROM_BYTES = 2**24
 
 
@@ -51,10 +53,13 @@ def read(path: Path, options: ReadOptions) -> Recording:
 def read_header(file: IO[bytes]) -> Header:
     try:
         with warnings.catch_warnings(action="ignore"):
-            if npy_format.read_magic(file) == (1, 0):
-                shape, fortran, dtype = npy_format.read_array_header_1_0(file)
+            version = npy_format.read_magic(file)
+            if version == (1, 0):
+                shape, fortran, dtype = npy_format.read_array_header_1_0(file, MOST_HEADER_BYTES)
             else:
-                shape, fortran, dtype = npy_format.read_array_header_2_0(file)
+                shape, fortran, dtype = npy_format.read_array_header_2_0(file, MOST_HEADER_BYTES)
+        if version == (3, 0) and dtype.names:  # it is 2.0 in UTF-8, and has no reader of its own
+            dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
         if min(shape, default=0) < 0 or not dtype.itemsize or dtype.shape:
             raise ValueError("no such array")
     except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError) as error:

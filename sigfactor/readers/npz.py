@@ -9,7 +9,7 @@ from numpy.lib import format as npy_format
 
 from sigfactor.readers import limits
 from sigfactor.readers.damage import reading
-from sigfactor.readers.npy import Header, check_header, read_header
+from sigfactor.readers.npy import MOST_HEADER_BYTES, Header, check_header, read_header
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.variables import Variable, recording_from_variables
 from sigfactor.recording import Recording
@@ -34,4 +34,4 @@ def _load(archive: zipfile.ZipFile, entry: str, header: Header) -> np.ndarray:
     size = header.size * header.dtype.itemsize
     limits.check_declared_size(size, archive.getinfo(entry).compress_size)
     with archive.open(entry) as file:
-        return npy_format.read_array(file, allow_pickle=False)
+        return npy_format.read_array(file, allow_pickle=False, max_header_size=MOST_HEADER_BYTES)

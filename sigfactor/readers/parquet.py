@@ -37,7 +37,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
             raise InputError("no_channels", "The Parquet file holds no column of numbers.")
         # pandas saves its index last.
         fields.sort(key=lambda field: not (_is_stamp(field) or field.name.startswith(_SAVED_INDEX)))
-        titles = ["" if f.name.startswith(_SAVED_INDEX) else f.name.strip() for f in fields]
+        names = [field.name for field in fields]
+        titles = ["" if name.startswith(_SAVED_INDEX) else name.strip() for name in names]
         kept = columns_needed(titles, options)
         single = all(str(fields[at].type) in ("float", "int16", "int8") for at in kept)
         dtype = np.dtype(np.float32 if single else np.float64)
@@ -45,7 +46,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
         check_declared_size(len(kept) * rows * dtype.itemsize, path.stat().st_size)
         data = np.empty((len(kept), rows), dtype)
         for values, at in zip(data, kept, strict=True):
-            _fill(values, file.read([fields[at].name], use_threads=False).column(0))
+            namesakes = file.read([names[at]], use_threads=False)
+            _fill(values, namesakes.column(names[:at].count(names[at])))
     columns = [
         Column(titles[at], labels.split_unit(titles[at])[1], stamped=_is_stamp(fields[at]))
         for at in kept

@@ -165,3 +165,14 @@ def test_an_array_of_several_blocks_is_converted_and_checked_whole(read, refusal
     np.testing.assert_array_equal(data, array)
     data[1, 1_090_000] = data[0, -1] = np.inf
     assert "ch1 is infinite at sample 1090000" in refusal(data)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize(
+    "names", [["胫骨前肌", "µ"], [f"electrode {i}" for i in range(600)]], ids=["script", "number"]
+)
+def test_a_structured_npy_keeps_its_names_in_any_script_and_number(read, names):
+    values = np.random.default_rng(0).normal(size=(20, len(names)))
+    np.save(file := io.BytesIO(), values.view([(name, float) for name in names])[:, 0])
+
+    assert read(file.getvalue()).stream().names == names

@@ -1,10 +1,13 @@
 """Tables that are not text: xlsx, JSON and TDMS, and the sets of a Universal File."""
 
+import io
 import json
 from datetime import datetime, timedelta
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sigfactor.recording import Gap
@@ -97,3 +100,10 @@ def test_a_universal_file_of_spectra_says_what_it_holds(refusal):
 
 def test_sets_with_one_title_are_named_by_place(read):
     assert read(writers.uff(names=["Time"] * 4)).stream().names[:2] == ["1:+Z", "1:+Z_2"]
+
+
+def test_parquet_columns_of_one_name_keep_their_own_samples(read):
+    values = np.random.default_rng(0).normal(size=(2, 50))
+    pq.write_table(pa.table(list(values), names=["Fx", "Fx"]), file := io.BytesIO())
+
+    np.testing.assert_array_equal(read(file.getvalue()).stream().data, values)

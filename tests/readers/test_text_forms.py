@@ -141,6 +141,13 @@ def test_decimal_commas_between_spaces_and_words_part_nothing(read, row):
     np.testing.assert_allclose(read(text).stream().data, VALUES[:2], atol=0.0051)
 
 
+def test_the_names_show_whether_a_number_belongs_to_the_label_before_it(read):
+    rows = "".join(f"walk {i % 7 + 1},{i % 5 + 1}5\n" for i in range(30))
+
+    assert read("who TA\n" + rows).stream().data[0, :2].tolist() == [1.15, 2.25]
+    assert read("who,TA\n" + rows).stream().data[0, :2].tolist() == [15, 25]
+
+
 def test_numbers_within_a_label_do_not_make_spaces_the_separator(read):
     text = "who,TA,SOL\n" + "".join(f"cond 1 2,{a},{b}\n" for a, b in VALUES[:2].T)
 

@@ -17,8 +17,10 @@ from sigfactor.analyses.inspect.spec import (
 )
 from sigfactor.analyses.inspect.traces import traces_of
 from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.readers.arrays import blocks_of
 from sigfactor.recording import Grid, Stream
 from sigfactor.reports.exports import Table
+from sigfactor.threads import parallel_map
 
 _PREVIEW_SAMPLES = 5
 _MOST_CHARS = 256
@@ -81,8 +83,7 @@ def _image(grid: Grid, data: np.ndarray) -> ImageFacts:
 
 def _channels(stream: Stream) -> Iterator[ChannelFacts]:
     data = stream.data
-    missing = np.isnan(data).sum(axis=1)
-    lowest, highest = np.fmin.reduce(data, axis=1), np.fmax.reduce(data, axis=1)
+    missing, lowest, highest = _summary(data)
     for row, channel in enumerate(stream.channels):
         yield ChannelFacts(
             name=channel.name[:_MOST_CHARS],
@@ -96,6 +97,21 @@ def _channels(stream: Stream) -> Iterator[ChannelFacts]:
             maximum=_rounded(highest[row]),
             preview=[_rounded(value) for value in data[row, :_PREVIEW_SAMPLES]],
         )
+
+
+def _summary(data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's count of NaN, lowest value and highest value."""
+
+    def of_block(at: tuple[slice, slice]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        block = np.ascontiguousarray(data[at])  # NumPy is slow to reduce interleaved channels
+        return np.isnan(block).sum(1), np.fmin.reduce(block, 1), np.fmax.reduce(block, 1)
+
+    missing, (lowest, highest) = np.zeros(len(data), int), np.full((2, len(data)), np.nan)
+    blocks = blocks_of(data)
+    for (rows, _), (count, low, high) in zip(blocks, parallel_map(of_block, blocks), strict=True):
+        missing[rows] += count
+        lowest[rows], highest[rows] = np.fmin(lowest[rows], low), np.fmax(highest[rows], high)
+    return missing, lowest, highest
 
 
 def _gaps(stream: Stream) -> Iterator[GapFacts]:

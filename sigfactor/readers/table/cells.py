@@ -86,6 +86,8 @@ def to_number(cell: str, decimal: str) -> float | None:
 def find_decimal(cells: Iterable[str], separator: str) -> str | None:
     """The decimal mark that these cells use, or None if none of them has one."""
     cells = list(cells)
+    if "," not in "".join(cells) and all(cell.count(".") < 2 for cell in cells):
+        return "." if any("." in cell and kind_of(cell) == "number" for cell in cells) else None
     marked = [
         cell
         for mark in ".,"

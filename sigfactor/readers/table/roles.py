@@ -94,7 +94,7 @@ def _counts(values: np.ndarray, *, cyclic: bool) -> bool:
     """Whether the values go up by one. A `cyclic` counter may skip or start again."""
     share = 0.9 if cyclic else 1
     return len(values) >= (3 if cyclic else 16) and all(
-        np.mean(np.diff(part) == 1) >= share and is_whole(part)
+        np.count_nonzero(part[1:] - part[:-1] == 1) / (len(part) - 1) >= share and is_whole(part)
         for part in (values[:_GLANCE], values)
     )
 

@@ -18,7 +18,8 @@ _LETTER = re.compile(r"[^\W\d]")
 _WORDS = re.compile(r"[^1,;\t| ]+(?:[,;\t| ]+[^1,;\t| ]+)*")
 _PADDING = re.compile(r" *([,;\t|]) *| +")
 _LOOSE_COMMA = re.compile(r"(?<!1),|,(?!1)")
-_SPACED_NUMBERS = re.compile(r",.* .*,|^(?!.*,1,).*1 1")
+# Spaces part two numbers with commas in them, or any two where `1,1,1` does not follow a label.
+_SPACED_NUMBERS = re.compile(r",.* .*,|^(?!(?=.*a).*,1,).*1 1")
 _QUOTED = re.compile(r'"[^"]*"')
 _COMMENT_SIGN = re.compile(r"^\s*(?:#+|%+|//) +(?=\S)|^#(?=[^\W\d]{1,40}[\s,;])")
 # Between aligned columns, a unit in brackets belongs to the name before it.
@@ -41,9 +42,19 @@ def find_separator(lines: Sequence[str], numeric: Sequence[str]) -> str:
     signs = [frozenset(shape).intersection(_SEPARATORS) for shape in shapes]
     if not signs or not (usual := max(signs, key=signs.count)):
         return "\t"  # one column needs none
+    if usual == {",", " "} and _is_word_and_decimal(filled[0], lines):
+        return " "
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     return sniffer.sniff(shapes[signs.index(usual)], _SEPARATORS).delimiter
+
+
+def _is_word_and_decimal(first: str, lines: Sequence[str]) -> bool:
+    """`walk 1,5` may be the label `walk 1` and a 5, but then the names above have a comma too."""
+    above = [line.strip() for line in lines[: [*map(str.strip, lines)].index(first.strip())]]
+    names = next(filter(None, reversed(above)), "")
+    decimal = first.count(",") == 1 and "." not in first and not _LOOSE_COMMA.search(_shape(first))
+    return decimal and " " in names and "," not in names
 
 
 def _shape(line: str) -> str:
