@@ -9,7 +9,8 @@ from types import ModuleType
 
 import numpy as np
 
-from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from benchmarks.harness import DATA, Row, best_of, skipped, speedup
+from benchmarks.roofline import of_bandwidth
 from sigfactor.analyses.nmf.sweep import settings_of
 from sigfactor.analyses.shift_nmf.clock import Clock
 from sigfactor.analyses.shift_nmf.fitting import ShiftFit, ShiftFitter
@@ -41,10 +42,7 @@ def rows() -> Iterator[Row]:
     yield _false_alarm_row("channel", {"samples": 2000})
     yield _false_alarm_row("trial", {"trials": 6, "muscles": 8, "samples": 800})
     yield from _prototype_rows()
-    for muscles, seconds in ((12, 4), (16, 120)):
-        trials = delayed_muscles(muscles=muscles, samples=1000 * seconds).trials
-        _, whole_s = best_of(2, partial(_analysis, trials, "channel"))
-        yield Row(f"`channel` with its tests, {muscles} muscles x {seconds} s", duration(whole_s))
+    yield _sweep_row()
 
 
 def _analysis(trials: np.ndarray, model: str, **more: int) -> ShiftFit:
@@ -62,6 +60,21 @@ def _fit(trials: np.ndarray, model: str, rank: int, bound: int) -> Descent:
     """From the array on, with the plain NMF start, as the prototype's time is."""
     problem = _problem(trials, model, bound)
     return fit_shifted(problem, plain_fitter(problem, SETTINGS, rank).fit(rank), SETTINGS).shifted
+
+
+def _sweep_row() -> Row:
+    """For each synergy, two passes rewrite the residual and four more read it."""
+    trials, rank, sweeps = delayed_muscles(muscles=16, samples=120_000).trials, 3, 10
+    problem, fitted = _problem(trials, "channel", 50), _fit(trials, "channel", rank, 50).factors
+    # The first two sweeps search the whole window, so they are taken off.
+    few_s, many_s = (
+        best_of(3, partial(improve, problem, fitted, SHIFTS, count, -1.0, 50))[1]
+        for count in (2, 2 + sweeps)
+    )
+    what = "One `channel` sweep of 16 x 120,000 at rank 3"
+    return of_bandwidth(
+        what, 64 * rank * trials.size, "64 x rank x entries", (many_s - few_s) / sweeps
+    )
 
 
 def _planted_rows(model: str, bound: int) -> Iterator[Row]:

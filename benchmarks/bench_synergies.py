@@ -9,7 +9,8 @@ from scipy import signal
 from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from benchmarks.harness import DATA, Row, best_of, skipped, speedup
+from benchmarks.roofline import of_sgemm
 from sigfactor.analyses.synergies.findings import Group
 from sigfactor.analyses.synergies.pieces import Pieces
 from sigfactor.analyses.synergies.refits import NEAR_STARTS
@@ -18,7 +19,7 @@ from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.readers.companions import read_events
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.read import read_recording
-from sigfactor.recording import Channel, Recording, Stream
+from sigfactor.recording import Recording
 from sigfactor.runner import Run, analyze
 from sigfactor.simulate.emg import walking_emg
 
@@ -42,7 +43,7 @@ class Peer:
 
 
 def rows() -> Iterator[Row]:
-    yield _filter_row()
+    yield from _filter_rows()
     yield from _whole_rows("12 muscles x 10 s, simulated", walking_emg().recording)
     for name, events in (("msr_walk_emg.csv", "msr_walk_cycles.csv"), ("stanev_gait.c3d", None)):
         if not (path := DATA / "emg" / name).exists():
@@ -53,8 +54,6 @@ def rows() -> Iterator[Row]:
             marks, _ = read_events(path.with_name(events), ReadOptions())
             recording = replace(recording, events=marks)
         yield from _whole_rows(f"`{name}`", recording)
-    for channels, seconds in ((32, 180), (32, 1800), (256, 60)):
-        yield _scale_row(channels, seconds)
 
 
 def _whole_rows(what: str, recording: Recording) -> Iterator[Row]:
@@ -144,19 +143,11 @@ def _peer(run: Run, group: Group, dtype: type[np.floating]) -> Peer:
     )
 
 
-def _filter_row() -> Row:
+def _filter_rows() -> Iterator[Row]:
     x = np.random.default_rng(0).standard_normal(1_000_000)
     band = butterworth(4, 2000.0, above_hz=20, below_hz=450)
     _, ours_s = best_of(7, lambda: zero_phase(band, x, pad=27, reflect="odd"))
     _, peer_s = best_of(7, lambda: signal.sosfiltfilt(band, x))
-    return speedup("Zero-phase band-pass of 1,000,000 samples", ours_s, peer_s, None)
-
-
-def _scale_row(channels: int, seconds: int) -> Row:
-    walks = (walking_emg(seconds=60, seed=seed) for seed in range(-(-channels // 12)))
-    minute = np.vstack([walk.recording.stream().data for walk in walks], dtype=np.float32)
-    data = np.tile(minute[:channels], seconds // 60)
-    stream = Stream(data, tuple(Channel(f"m{row}") for row in range(channels)), 1000.0)
-    _, ours_s = best_of(1, lambda: analyze(SPEC, Recording("simulated", (stream,))))
-    figure = f"{ours_s / data.size * 1e9:.0f} ns a sample"
-    return Row(f"Whole analysis of {channels} x {seconds} s at 1 kHz", duration(ours_s), "", figure)
+    yield speedup("Zero-phase band-pass of 1,000,000 samples", ours_s, peer_s, None)
+    what = "Its pass, a float64 recursion in which each sample waits for the last"
+    yield of_sgemm(what, 2 * 9 * len(band) * len(x), "18 x sections x samples", ours_s)

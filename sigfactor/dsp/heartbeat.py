@@ -15,21 +15,34 @@ from sigfactor.dsp.quantiles import quantiles
 _BELOW_HZ = 55.0
 _HALF_WIDTH_S = 0.06
 _SHORTEST_INTERVAL_S, _LONGEST_INTERVAL_S = 0.3, 1.6
-_SEARCH_S = 30.0
+SEARCH_S = 30.0
 _FEWEST_BEATS = 4
 _LIKENESS = 0.9  # the correlation of a clear beat with the typical one
+_HIDDEN_LIKENESS = 0.6  # of a beat among EMG
+_SHARED_LIKENESS = 0.3  # of the beats with each other, on average; EMG alone stays under 0.2
 
 
 def find_heartbeats(x: np.ndarray, rate_hz: float) -> np.ndarray | None:
     """The samples at which the heart beats clear of the EMG, or None if it does not show."""
     if rate_hz < 3 * _BELOW_HZ:
         return None
-    search = round(_SEARCH_S * rate_hz)
+    search = round(SEARCH_S * rate_hz)
     excerpt = x[max(0, (len(x) - search) // 2) :][:search]
     shape = _typical_pulse(excerpt, rate_hz)
     if shape is None or not _keeps_time(_matches(excerpt, shape, rate_hz, _LIKENESS) / rate_hz):
         return None
-    return _matches(x, shape, rate_hz, 0.6)
+    return _matches(x, shape, rate_hz, _HIDDEN_LIKENESS)
+
+
+def find_again(x: np.ndarray, known: np.ndarray, rate_hz: float) -> np.ndarray | None:
+    """As `find_heartbeats`, which needs more clear beats, given those `known` from elsewhere."""
+    pulses = x[_windows(known, round(_HALF_WIDTH_S * rate_hz), len(x))]
+    units = pulses / (np.linalg.norm(pulses, axis=1, keepdims=True) + 1e-300)
+    cosines = (units @ units.T)[np.triu_indices(len(units), 1)]
+    if len(known) < _FEWEST_BEATS or cosines.mean() < _SHARED_LIKENESS:
+        return None
+    beats = _matches(x, np.median(pulses, axis=0), rate_hz, _HIDDEN_LIKENESS)
+    return beats if len(beats) >= _FEWEST_BEATS - 1 else None
 
 
 def subtract_beats(x: np.ndarray, beats: np.ndarray, rate_hz: float) -> np.ndarray:

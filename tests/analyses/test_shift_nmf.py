@@ -243,10 +243,10 @@ def test_the_usual_window_shrinks_to_fit_a_short_record():
 
 
 def test_the_result_is_the_same_on_two_threads():
-    alone = fit(V, rank=3).result
+    alone = fit(V, rank=3, permutations=19).result
     limit_threads(2)
     try:
-        shared = fit(V, rank=3).result
+        shared = fit(V, rank=3, permutations=19).result
     finally:
         limit_threads(1)
     assert (shared.shifts_ms, shared.test) == (alone.shifts_ms, alone.test)

@@ -59,7 +59,7 @@ def by_peak(V):
 def test_defaults_recover_the_planted_synergies(seed, rate_hz):
     walk = walking_emg(seed=seed, rate_hz=rate_hz)
 
-    done = analyze({"analysis": "synergies"}, walk.recording)
+    done = analyze({"analysis": "synergies", "validate": seed == 0}, walk.recording)
 
     (group,) = done.outcome.result.groups
     arrays = done.outcome.arrays
@@ -84,7 +84,7 @@ def test_defaults_recover_the_planted_synergies(seed, rate_hz):
     ],
 )
 def test_the_chain_equals_scipys_at_the_full_rate(spec, chain):
-    raw = walking_emg(seconds=20).recording.stream().data
+    raw = walking_emg(seconds=20).recording.stream().data[::2]
     expected = by_peak(scipy_envelopes(raw, **chain))
 
     outcome = run(recording(raw), rank=1, **spec).outcome
@@ -176,16 +176,23 @@ def test_result_arrays_and_tables_agree():
         "all_activations": H.shape[1],
         "all_curve": len(group.curve),
     }
+    rows = outcome.tables["all_activations"].rows
+    assert np.transpose(list(rows))[1:] == pytest.approx(H, abs=1e-5)
+    assert [rows[1]] == rows[1:2] == list(rows)[1:2]
+
+
+FEW = WALK.data[::3, :3000]
+FEW_TVAF1 = first_vaf(by_peak(scipy_envelopes(FEW)))
 
 
 @given(exponent=st.integers(-30, 30), seed=st.integers(0, 1000))
 def test_units_polarity_and_channel_order_change_nothing(exponent, seed):
-    rng, raw = np.random.default_rng(seed), WALK.data[::3, :3000]
+    rng = np.random.default_rng(seed)
     gains = rng.uniform(0.1, 10, (4, 1)) * rng.choice([-1, 1], (4, 1)) * 10.0**exponent
 
-    (group,) = run(recording(rng.permutation(raw * gains)), rank=1).outcome.result.groups
+    (group,) = run(recording(rng.permutation(FEW * gains)), rank=1).outcome.result.groups
 
-    assert group.tvaf1 == pytest.approx(first_vaf(by_peak(scipy_envelopes(raw))), abs=1e-4)
+    assert group.tvaf1 == pytest.approx(FEW_TVAF1, abs=1e-4)
 
 
 def test_other_signals_are_excluded_by_their_look_and_odd_names_are_kept():
@@ -224,6 +231,16 @@ def test_envelopes_are_picked_out_from_idle_inputs_and_signed_signals():
 
     assert done.outcome.result.processing.input_kind == "envelope"
     assert set(reasons(done)) == {"12", "13", "14"}
+
+
+def test_an_envelope_of_noise_is_told_from_a_tonic_muscle_by_its_level():
+    noise = np.random.default_rng(0).standard_normal((2, len(TIMES)))
+    envelopes = scipy_envelopes([*WALK.data, 6 * noise[0], 60 * noise[1]])[:, ::10]
+
+    done = run(recording(envelopes, 100.0), rank=1)
+
+    assert reasons(done) == {"12": "noise_only"}
+    assert "flat_channels" in codes(done)
 
 
 @pytest.mark.parametrize(

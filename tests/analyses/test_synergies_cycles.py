@@ -197,9 +197,8 @@ def test_two_strikes_too_close_for_a_stride_are_no_cycle():
 
 
 def test_a_flood_of_events_is_refused():
-    source = altered(
-        walking_emg(seconds=22).recording, events=[Event(i / 500, "x") for i in range(10_500)]
-    )
+    events = [Event(i / 500, "x") for i in range(10_500)]
+    source = altered(SOURCE, data=np.tile(RAW, 3), rows=range(3), events=events)
 
     assert refusal(synergies, source, segments={"start": "x"}).code == "too_many_cycles"
 

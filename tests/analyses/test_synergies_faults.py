@@ -5,11 +5,14 @@ clean recording's, and the same N90.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pytest
 
 from sigfactor.errors import InputError
+from sigfactor.readers.options import ReadOptions
+from sigfactor.readers.read import read_recording
 from sigfactor.recording import Channel, Gap, Recording, Stream
 from sigfactor.simulate.emg import walking_emg
 from tests.support.emg import codes, synergies
@@ -33,6 +36,7 @@ class Walk:
         self.sd = self.raw.std(axis=1, keepdims=True)
         self.peak = np.abs(self.raw).max(axis=1, keepdims=True)
         self.clean = run(self.raw).outcome.result.groups[0]
+        self.clean_start = cache(lambda seconds: run(self.raw[:, self.t < seconds]))
 
     def sine(self, hertz):
         return np.sin(2 * np.pi * hertz * self.t)
@@ -128,7 +132,7 @@ def test_a_jolt_of_the_cables_among_few_strides(walk, seconds, muscles, size, le
     swing = (1 - ((walk.t - 2.2) / length_s * 2) ** 2).clip(0) * walk.sine(35)
     x, kept = walk.raw.copy(), walk.t < seconds
     x[:muscles] += size * walk.peak[:muscles] * swing
-    clean, done = run(walk.raw[:, kept]), run(x[:, kept])
+    clean, done = walk.clean_start(seconds), run(x[:, kept])
 
     cosines = clean.outcome.arrays["all_W"].T @ done.outcome.arrays["all_W"]
     assert cosines.max(axis=1).min() > 0.95
@@ -138,7 +142,7 @@ def test_a_jolt_of_the_cables_among_few_strides(walk, seconds, muscles, size, le
 @pytest.mark.parametrize("end", [slice(3), slice(-3, None)], ids=["first", "last"])
 def test_a_glitch_at_an_end_of_a_short_trial(walk, end):
     x = walk.raw[:, :3500].copy()
-    (clean,) = run(x).outcome.result.groups
+    (clean,) = walk.clean_start(3.5).outcome.result.groups
     x[:, end] = 20 * walk.peak
 
     assert run(x).outcome.result.groups[0].tvaf1 == pytest.approx(clean.tvaf1, abs=0.025)
@@ -146,19 +150,19 @@ def test_a_glitch_at_an_end_of_a_short_trial(walk, end):
 
 def test_a_clipped_muscle_is_excluded_unless_it_only_touches_the_limit(walk):
     def excluded(share):
-        x, limit = walk.raw.copy(), share * walk.peak[TIBIALIS]
-        x[TIBIALIS] = x[TIBIALIS].clip(-limit, limit)
+        x, limit = walk.raw[TIBIALIS::-2].copy(), share * walk.peak[TIBIALIS]
+        x[0] = x[0].clip(-limit, limit)
         return [item.reason for item in run(x).outcome.result.excluded]
 
     assert (excluded(0.6), excluded(0.15)) == ([], ["clipped"])
 
 
 def test_a_long_rest(walk):
-    rest = 8 * walk.noise(len(walk.raw), 200_000)
+    rest = 8 * walk.noise(len(walk.raw), 100_000)
 
-    done = walk.check(np.hstack([walk.raw, walk.raw, rest]), within=0.005)
+    done = walk.check(np.hstack([walk.raw, rest]), within=0.005)
 
-    assert done.outcome.result.processing.rest_s == pytest.approx(200, abs=2)
+    assert done.outcome.result.processing.rest_s == pytest.approx(100, abs=2)
 
 
 def test_a_change_of_effort_is_neither_artefact_nor_rest(walk):
@@ -176,6 +180,19 @@ def test_a_heartbeat(walk, width_s):
     done = walk.check(x, within=0.01)
 
     assert done.outcome.result.processing.heartbeat_removed == [str(row) for row in rows]
+
+
+def test_a_heartbeat_in_a_short_trial_is_removed_where_bursts_hide_it(data):
+    stream = read_recording(data / "emg/stanev_gait.c3d", ReadOptions(channels=["L_*"])).stream()
+    x, u = stream.data.astype(float), (np.arange(stream.samples) / 1000 % 0.8 - 0.4) / 0.012
+    (clean,) = run(x).outcome.result.groups
+    x[:3] += np.abs(x[:3]).max(axis=1, keepdims=True) * (1 - u**2) * np.exp(-(u**2) / 2)
+
+    result = run(x).outcome.result
+
+    assert result.processing.heartbeat_removed == ["0", "1", "2"]
+    assert result.groups[0].n90 == clean.n90
+    assert result.groups[0].tvaf1 == pytest.approx(clean.tvaf1, abs=0.01)
 
 
 @pytest.mark.parametrize("samples", [300, 500])

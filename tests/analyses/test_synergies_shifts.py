@@ -34,9 +34,9 @@ def test_a_late_strike_shows_as_an_early_cycle():
         replace(WALK.recording.events[0], label="go", time_s=start + error, duration_s=length)
         for start, error, length in zip(strikes - 0.02, errors_s, np.diff(strikes), strict=False)
     ]
-    source = altered(WALK.recording, events=events)
+    source, shift = altered(WALK.recording, events=events), {"model": "trial", "permutations": 0}
 
-    group = only_group(source, rank=4, segments={"start": "go"}, shift="trial")
+    group = only_group(source, rank=4, segments={"start": "go"}, shift=shift)
 
     found = np.mean(np.array(group.shift.shifts_ms, float), axis=1)
     expected = -1000 * errors_s[: group.cycles]
@@ -45,7 +45,7 @@ def test_a_late_strike_shows_as_an_early_cycle():
 
 
 def test_a_walk_with_no_delays_needs_no_shifts_and_keeps_its_plain_figures():
-    done = synergies(WALK.recording, shift="channel")
+    done = synergies(WALK.recording, shift={"permutations": 19})
 
     (group,) = done.outcome.result.groups
     assert (group.shift.shifts_needed, "shifts_not_needed" in codes(done)) == (False, True)

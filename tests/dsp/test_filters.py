@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
+from sigfactor.dsp.bins import bins_of
 from sigfactor.dsp.filters import butterworth, zero_phase
+from sigfactor.dsp.peaks import peaks_of
 from sigfactor.dsp.quantiles import quantiles
 from sigfactor.dsp.runs import bridged, mask_of, runs_of, widened
 from sigfactor.dsp.spectra import liveliest_segments, periodograms
@@ -30,6 +32,27 @@ def test_zero_phase_filter_equals_scipys(order, rate_hz, edges, reflect, samples
     np.testing.assert_allclose(
         zero_phase(sections, x, pad=pad, reflect=reflect), expected, atol=1e-7
     )
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=80), st.floats(1, 9), st.integers(0, 4))
+def test_peaks_equal_scipys(values, apart, above):
+    x = np.array(values, dtype=float)
+    expected, _ = signal.find_peaks(x, height=above, distance=apart)
+
+    assert peaks_of(x, apart=apart, above=above).tolist() == expected.tolist()
+
+
+@given(step=st.floats(1, 12), count=st.integers(1, 30))
+def test_bins_share_out_every_sample_and_are_nan_past_the_end(step, count):
+    x = np.random.default_rng(count).random(int(np.ceil(count * step)))
+    parts = np.split(x, (np.arange(1, count) * step + 0.5).astype(int))
+    centres = np.interp((np.arange(count) + 0.5) * step - 0.5, range(len(x)), x)
+
+    bins = np.array(bins_of(x, count + 2, step))
+
+    expected = centres, [part.max() for part in parts], [part.mean() for part in parts]
+    np.testing.assert_allclose(bins[:, :count], expected)
+    assert np.isnan(bins[:, count:]).all()
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=60), st.integers(0, 5))

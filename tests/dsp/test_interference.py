@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from sigfactor.dsp.dropouts import with_dropouts
 from sigfactor.dsp.filters import butterworth, zero_phase
-from sigfactor.dsp.heartbeat import find_heartbeats, subtract_beats
+from sigfactor.dsp.heartbeat import find_again, find_heartbeats, subtract_beats
 from sigfactor.dsp.hum import find_hum
 from sigfactor.simulate.emg import walking_emg
 
@@ -54,6 +54,7 @@ def test_clean_muscles_show_neither_hum_nor_heartbeat(seed):
     for x in muscles(seed):
         assert hum_in(x, 1000.0) is None
         assert find_heartbeats(band_passed(x), 1000.0) is None
+        assert find_again(band_passed(x), np.arange(400, 3500, 800), 1000.0) is None
 
 
 @pytest.mark.parametrize("beats_per_minute", [50, 75, 140])

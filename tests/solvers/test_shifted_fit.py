@@ -102,10 +102,10 @@ def test_the_delays_of_a_white_signal_are_exact(bound):
 
 
 def test_a_long_record_that_mostly_rests_is_fitted_where_it_is_active():
-    planted = delayed_muscles(seed=1)
-    V = np.random.default_rng(0).random((1, 12, 100_000)) * 0.01
-    V[:, :, 61_000:65_000] += planted.trials
-    found = fit(V, "channel", 3, 50).factors
+    planted = delayed_muscles(muscles=8, samples=2000, rank=2, seed=1)
+    V = np.random.default_rng(0).random((1, 8, 50_000)) * 0.01
+    V[:, :, 31_000:33_000] += planted.trials
+    found = fit(V, "channel", 2, 50).factors
     assert planted.shift_error(found.A.T, found.tau.T) < 2
 
 

@@ -1,11 +1,32 @@
 """The arrays and tables of one group."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from sigfactor.analyses.synergies.assembly import Assembled
 from sigfactor.analyses.synergies.findings import POINTS, Group
 from sigfactor.analyses.synergies.groups import GroupFit, rounded
 from sigfactor.reports.exports import Cell, Table
+
+
+@dataclass(frozen=True, slots=True)
+class _Rows(Sequence[Sequence[Cell]]):
+    """A long table, which stays in arrays until it is written."""
+
+    columns: tuple[np.ndarray, ...]
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __getitem__(self, index: int | slice) -> Any:
+        cells = tuple(column[index].tolist() for column in self.columns)
+        return list(zip(*cells, strict=True)) if isinstance(index, slice) else cells
+
+    def __iter__(self) -> Iterator[Sequence[Cell]]:
+        yield from self[:]
 
 
 def arrays_of(data: Assembled, fit: GroupFit) -> dict[str, np.ndarray]:
@@ -27,12 +48,12 @@ def tables_of(group: Group, data: Assembled, fit: GroupFit) -> dict[str, Table]:
     synergies = [f"synergy_{index}" for index in range(group.rank)]
     places = _places(data)
     by_muscle = zip(group.muscles, group.weights, group.muscle_vaf, strict=True)
-    by_time = zip(*(x.tolist() for x in (*places.values(), *rounded(fit.H, digits=6))), strict=True)
+    by_time = _Rows((*places.values(), *rounded(fit.H, digits=6)))
     tables = {
         "weights": Table(
             ["muscle", *synergies, "vaf"], [[name, *row, vaf] for name, row, vaf in by_muscle]
         ),
-        "activations": Table([*places, *synergies], list(by_time)),
+        "activations": Table([*places, *synergies], by_time),
         "curve": Table(
             ["rank", "vaf", "r2", "lowest_muscle_vaf"],
             [[point.rank, point.vaf, point.r2, point.lowest_channel_vaf] for point in group.curve],

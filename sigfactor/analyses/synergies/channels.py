@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -11,12 +12,16 @@ from sigfactor.analyses.synergies.labels import says_emg, stated_other_use
 from sigfactor.analyses.synergies.looks import FEWEST_SAMPLES, Look, look_at
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Track, tracks_of
+from sigfactor.dsp.quantiles import quantiles
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording
 from sigfactor.threads import parallel_map
 
 FEWEST_MUSCLES = 3
 MOST_CHANNELS = 1024
+
+_FLAT_RATIO = 3.5  # an envelope's peak over its floor
+_IDLE_RATIO = 2.0  # its median over the other muscles' typical floor
 
 _REASONS: dict[Reason, str] = {
     "not_emg": "described as other sensors",
@@ -70,6 +75,8 @@ def choose_muscles(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -
     fast = sum(look.shape == "fast" for _, look in live)
     if kind in ("envelope", "finished"):
         muscles = _smooth_muscles(live, excluded, exclude_noise=spec.exclude_noise)
+        if kind == "envelope" and spec.exclude_noise:
+            muscles = _without_idle(muscles, excluded)
     elif spec.input_kind != "auto" and fast < FEWEST_MUSCLES:
         muscles = live
     else:
@@ -175,6 +182,23 @@ def _smooth_muscles(
         else:
             muscles.append((track, look))
     return muscles
+
+
+def _without_idle(envelopes: Candidates, excluded: list[Exclusion]) -> Candidates:
+    """The envelope of noise is as flat as a tonic muscle's, but lies where the others rest."""
+
+    def levels(track: Track) -> np.ndarray:
+        x = track.samples()
+        return quantiles(x[np.isfinite(x)], 0.05, 0.5, 1)
+
+    floor, usual, peak = np.reshape(parallel_map(levels, [x for x, _ in envelopes]), (-1, 3)).T
+    flat = peak < _FLAT_RATIO * floor
+    if (~flat).sum() < FEWEST_MUSCLES:
+        return envelopes
+    idle = flat & (usual < _IDLE_RATIO * np.median(floor[~flat]))
+    detail = "it is flat, and about as low as the other muscles at rest"
+    excluded += (_exclusion(track, "noise_only", detail) for track, _ in compress(envelopes, idle))
+    return list(compress(envelopes, ~idle))
 
 
 def _exclusion(track: Track, reason: Reason, detail: str) -> Exclusion:

@@ -11,7 +11,7 @@ from sigfactor.dsp.bins import bins_of
 from sigfactor.dsp.clipping import at_rails
 from sigfactor.dsp.dropouts import with_dropouts
 from sigfactor.dsp.filters import butterworth, zero_phase
-from sigfactor.dsp.heartbeat import find_heartbeats, subtract_beats
+from sigfactor.dsp.heartbeat import find_again, find_heartbeats, subtract_beats
 from sigfactor.dsp.hum import Hum, find_hum
 from sigfactor.dsp.runs import bridged
 from sigfactor.errors import InputError
@@ -28,6 +28,7 @@ class Chain:
     kind: InputKind
     spec: SynergiesSpec
     band_high_hz: float
+    beats_s: np.ndarray | None = None  # of a heart that shows clearly in some channel
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class Trace:
     rapid: np.ndarray | None  # the same of the band's upper part; None unless raw EMG has one
     clipped: np.ndarray  # the share of each column's samples that lie at the recorder's limit
     hum: Hum | None
-    heartbeat: bool
+    beats_s: np.ndarray | None  # of the heart, if it was taken out
     missing_share: float  # a dropout so brief that the low-pass spans it does not count
 
 
@@ -80,11 +81,11 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
             np.bincount((at / step).astype(int), minlength=len(clipped))[: len(clipped)] / step
         )
 
-    hum, heartbeat, rapid = None, False, None
+    hum, beats_s, rapid = None, None, None
     if chain.kind == "raw":
         if hum := _hum_in(x, missing, chain, rate_hz):
             x = bridged(x - hum.wave(len(x)), missing)
-        x, heartbeat = _band_pass(x, chain, rate_hz)
+        x, beats_s = _band_pass(x, chain, rate_hz)
         if 2 * chain.spec.band_low_hz < _RAPID_HZ < chain.band_high_hz / 2:
             upper = zero_phase(
                 butterworth(4, rate_hz, above_hz=_RAPID_HZ), x, pad=15, reflect="odd"
@@ -93,7 +94,7 @@ def condition(track: Track, chain: Chain, columns: Columns) -> Trace:
         np.abs(x, out=x)
     envelope, peaks, level = _envelope(x, missing, chain, rate_hz, columns) * unit
     missing_share = max(absent_share, float(np.isnan(envelope).mean()))
-    return Trace(envelope, peaks, level, rapid, clipped, hum, heartbeat, missing_share)
+    return Trace(envelope, peaks, level, rapid, clipped, hum, beats_s, missing_share)
 
 
 def _envelope(
@@ -139,8 +140,8 @@ def _hum_in(x: np.ndarray, missing: np.ndarray, chain: Chain, rate_hz: float) ->
     return find_hum(x, rate_hz, nominal_hz=nominal_hz, top_hz=chain.band_high_hz, valid=~missing)
 
 
-def _band_pass(x: np.ndarray, chain: Chain, rate_hz: float) -> tuple[np.ndarray, bool]:
-    """The filtered signal, and whether a heartbeat was taken out of it."""
+def _band_pass(x: np.ndarray, chain: Chain, rate_hz: float) -> tuple[np.ndarray, np.ndarray | None]:
+    """The filtered signal, and the times of any heartbeats that were taken out of it."""
     spec = chain.spec
 
     def above(low_hz: float) -> np.ndarray:
@@ -148,9 +149,12 @@ def _band_pass(x: np.ndarray, chain: Chain, rate_hz: float) -> tuple[np.ndarray,
         return zero_phase(band, x, pad=6 * len(band) + 3, reflect="odd")
 
     passed = above(spec.band_low_hz)
-    beats = find_heartbeats(passed, rate_hz) if spec.remove_heartbeat else None
+    if chain.beats_s is not None:
+        beats = find_again(passed, np.rint(chain.beats_s * rate_hz).astype(int), rate_hz)
+    else:
+        beats = find_heartbeats(passed, rate_hz) if spec.remove_heartbeat else None
     if beats is None:
-        return passed, False
+        return passed, None
     if spec.band_low_hz < _HEARTBEAT_EDGE_HZ < chain.band_high_hz / 2:
         passed = above(_HEARTBEAT_EDGE_HZ)
-    return subtract_beats(passed, beats, rate_hz), True
+    return subtract_beats(passed, beats, rate_hz), beats / rate_hz

@@ -14,6 +14,7 @@ from sigfactor.analyses.synergies.findings import Exclusion, Processing
 from sigfactor.analyses.synergies.screening import Muscle
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Columns, Track, columns_for
+from sigfactor.dsp.heartbeat import SEARCH_S
 from sigfactor.errors import InputError, Notice
 from sigfactor.recording import Recording
 from sigfactor.threads import parallel_map
@@ -72,7 +73,7 @@ def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> 
     _require_duration(columns.count / columns.rate_hz, spec, "The recording lasts")
     chain = chain_for(choice.kind, spec, min(rate for rate in rates if rate))
 
-    def prepare(index: int) -> Muscle:
+    def prepare(chain: Chain, index: int) -> Muscle:
         track = choice.tracks[index]
         trace = condition(track, chain, columns)
         activity = screening.activity_of(trace, columns.rate_hz)
@@ -84,8 +85,15 @@ def envelopes_of(recording: Recording, spec: SynergiesSpec, *, chosen: bool) -> 
         hump_db = choice.looks[index].hump_db if chain.kind == "raw" else np.nan
         return Muscle(track.channel.name, trace, activity, artefacts, suspect, hump_db)
 
-    muscles = screening.with_shared_surges(parallel_map(prepare, range(len(choice.tracks))))
-    return _screen(muscles, choice, chain, columns)
+    muscles = parallel_map(partial(prepare, chain), range(len(choice.tracks)))
+    hearts = [muscle.trace.beats_s for muscle in muscles if muscle.trace.beats_s is not None]
+    if hearts and columns.count / columns.rate_hz < SEARCH_S:
+        # In a short record, a muscle's bursts can hide too many beats for it to be judged alone.
+        others = [index for index, muscle in enumerate(muscles) if muscle.trace.beats_s is None]
+        again = partial(prepare, replace(chain, beats_s=max(hearts, key=len)))
+        for index, muscle in zip(others, parallel_map(again, others), strict=True):
+            muscles[index] = muscle
+    return _screen(screening.with_shared_surges(muscles), choice, chain, columns)
 
 
 def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Columns) -> Envelopes:
@@ -118,7 +126,7 @@ def _screen(muscles: list[Muscle], choice: Choice, chain: Chain, columns: Column
         normalization=spec.normalization,
         mains_hz=round(float(np.median(list(hums.values()))), 1) if hums else None,
         hum_removed=list(hums),
-        heartbeat_removed=[muscle.name for muscle in muscles if muscle.trace.heartbeat],
+        heartbeat_removed=[muscle.name for muscle in muscles if muscle.trace.beats_s is not None],
         envelope_rate_hz=columns.rate_hz,
         analysed_s=round(usable.sum() / columns.rate_hz, 3),
         artefact_s=round(artefacts.sum() / columns.rate_hz, 3),

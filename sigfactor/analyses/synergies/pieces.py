@@ -8,7 +8,8 @@ import numpy as np
 
 from sigfactor.analyses.synergies.findings import POINTS
 
-_MOST_DIRECTIONS = 24  # that the leading one of a resample is sought among
+# The directions that the leading one of a resample is sought among. A mean's strays further.
+_MOST_DIRECTIONS, _MOST_IF_AVERAGED = 24, 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +71,8 @@ class Pieces:
             energies = sum(np.square(counts @ row.reshape(-1, POINTS)).sum(axis=1) for row in V)
         else:
             energies = counts @ np.add.reduceat(np.einsum("mt,mt->t", V, V), starts)
-        if len(V) > _MOST_DIRECTIONS:
-            V = np.linalg.eigh(V @ V.T)[1][:, -_MOST_DIRECTIONS:].T @ V
+        if len(V) > (most := _MOST_IF_AVERAGED if self.averaged else _MOST_DIRECTIONS):
+            V = np.linalg.eigh(V @ V.T)[1][:, -most:].T @ V
         if self.averaged:
             sums = (counts @ V.reshape(len(V), -1, POINTS)).swapaxes(0, 1)
             grams = sums @ sums.mT

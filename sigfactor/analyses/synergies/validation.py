@@ -21,7 +21,7 @@ from sigfactor.analyses.synergies.findings import (
 from sigfactor.analyses.synergies.groups import GroupFit
 from sigfactor.analyses.synergies.matching import ALIKE, pairs_of
 from sigfactor.analyses.synergies.pieces import Pieces
-from sigfactor.analyses.synergies.progress import part, spread
+from sigfactor.analyses.synergies.progress import part
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.errors import Notice
 from sigfactor.threads import parallel_map
@@ -38,6 +38,8 @@ _LEAST_COLUMNS = 1024
 _BATCH = 16  # bounds that a thread takes on at a time
 _BLOCK_MUSCLES = 64
 _BLOCK_MUSCLES_EACH = 8  # for each synergy, if that makes more
+
+Model = Callable[[list[np.ndarray]], list[float]]  # the VAF that it reaches on each matrix
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,7 @@ def _doubts(cycles: int, checks: Mapping[str, Check]) -> list[Notice]:
 
 def permutation(
     V: np.ndarray,
-    vaf_of: Callable[[np.ndarray], float],
+    vafs_of: Model,
     rank: int,
     count: int,
     rng: np.random.Generator,
@@ -117,7 +119,7 @@ def permutation(
     a large set is first bounded by giving each block of muscles an SVD of its own.
     """
     V = V / V.max()
-    observed, energy, (muscles, columns) = vaf_of(V), np.vdot(V, V), V.shape
+    observed, energy, (muscles, columns) = vafs_of([V])[0], np.vdot(V, V), V.shape
     windows = np.lib.stride_tricks.sliding_window_view(np.hstack([V, V]), columns, axis=1)
     offsets = rng.integers(columns, size=(count, muscles))
 
@@ -137,8 +139,10 @@ def permutation(
         batches = [unsettled[first : first + _BATCH] for first in range(0, len(unsettled), _BATCH)]
         null[unsettled] = np.concatenate([[], *parallel_map(partial(bounds, blocks), batches)])
         unsettled = np.flatnonzero(null >= observed - refits.VAF_NOISE)
-    null[unsettled] = spread(
-        lambda draw: vaf_of(rolled(draw, np.arange(muscles))), unsettled.tolist(), progress
+    null[unsettled] = refits.in_batches(
+        lambda batch: vafs_of([rolled(draw, np.arange(muscles)) for draw in unsettled[batch]]),
+        len(unsettled),
+        progress,
     )
     p = (1 + np.count_nonzero(null >= observed - refits.VAF_NOISE)) / (1 + count)
     check = Permutation(
@@ -152,12 +156,21 @@ def permutation(
     return check, null
 
 
-def _free_model(spec: FitSpec) -> Callable[[np.ndarray], float]:
-    return lambda V: refits.fit(V, spec)[1]
+def _free_model(spec: FitSpec) -> Model:
+    return lambda matrices: [vaf for _, vaf in refits.fit_each(matrices, spec)]
 
 
-def _fixed_model(W: np.ndarray) -> Callable[[np.ndarray], float]:
-    return lambda V: refits.vaf_with(V, W)
+def _fixed_model(W: np.ndarray) -> Model:
+    return lambda matrices: [refits.vaf_with(V, W) for V in matrices]
+
+
+def _refitted(
+    pieces: Pieces, counts: list[np.ndarray], spec: FitSpec
+) -> list[tuple[np.ndarray, float]]:
+    """W and the VAF for each way of taking the pieces."""
+    return refits.in_batches(
+        lambda batch: refits.fit_each([pieces.matrix(counts[i]) for i in batch], spec), len(counts)
+    )
 
 
 def _split_half(pieces: Pieces, spec: FitSpec, rng: np.random.Generator) -> SplitHalf:
@@ -165,7 +178,7 @@ def _split_half(pieces: Pieces, spec: FitSpec, rng: np.random.Generator) -> Spli
     # A split and its mirror image are one split.
     splits = list({tuple(draw ^ draw[0]): draw for draw in draws}.values())[:_SPLITS]
     halves = [half for split in splits for half in (split, 1 - split)]
-    weights = parallel_map(lambda half: refits.fit(pieces.matrix(half), spec)[0], halves)
+    weights = [W for W, _ in _refitted(pieces, halves, spec)]
     cosines = np.array(
         [pairs_of(*pair)[2] for pair in zip(weights[::2], weights[1::2], strict=True)]
     )
@@ -182,13 +195,12 @@ def _leave_one_out(data: Assembled, pieces: Pieces, spec: FitSpec) -> LeaveOneOu
     by_trial = len(np.unique(pieces.trial)) > 1
     turns = min(pieces.count, _MOST_TURNS)
     folds = pieces.trial if by_trial else np.arange(pieces.count) * turns // pieces.count
-
-    def drop(fold: int) -> float:
-        held = (folds == fold).astype(int)
-        W, trained = refits.fit(pieces.matrix(1 - held), spec)
-        return round(1 - refits.vaf_with(pieces.matrix(held), W) / trained, 4)
-
-    drops = parallel_map(drop, np.unique(folds).tolist())
+    held = [(folds == fold).astype(int) for fold in np.unique(folds)]
+    fits = _refitted(pieces, [1 - counts for counts in held], spec)
+    drops = [
+        round(1 - refits.vaf_with(pieces.matrix(counts), W) / trained, 4)
+        for counts, (W, trained) in zip(held, fits, strict=True)
+    ]
     return LeaveOneOut(
         figure=max(drops),
         threshold=_MOST_DROP,
@@ -211,13 +223,13 @@ def _bootstrap(
     distinct, drawn = np.unique(thinned.draw(spec.bootstraps, rng), axis=0, return_inverse=True)
     own_rngs = rng.spawn(len(distinct))
 
-    def refit(index: int) -> tuple[np.ndarray, float]:
-        found = refits.fit_near(thinned.matrix(distinct[index]), W, spec, own_rngs[index])
-        _, partners, matched = pairs_of(W, found)
-        return found[:, partners], matched.mean()
+    def refit(batch: range) -> list[np.ndarray]:
+        matrices = [thinned.matrix(counts) for counts in distinct[batch]]
+        return refits.fit_each_near(matrices, W, spec, [own_rngs[index] for index in batch])
 
-    fitted = spread(refit, range(len(distinct)), progress)
-    weights, cosines = zip(*(fitted[index] for index in drawn), strict=True)
+    fitted = refits.in_batches(refit, len(distinct), progress)
+    weights = np.array([found[:, pairs_of(W, found)[1]] for found in fitted])[drawn]
+    cosines = np.minimum((weights * W).sum(axis=1), 1).mean(axis=1)
     low, high = np.quantile(weights, (0.025, 0.975), axis=0)
     reached = float(np.quantile(cosines, 0.05))
     interval = np.array([np.minimum(low, W), np.maximum(high, W)])
