@@ -10,7 +10,9 @@ from sigfactor.solvers.nmf.matrix import Strips
 from sigfactor.solvers.strips import STRIP, aligned_zeros
 from sigfactor.threads import parallel_map, thread_count
 
-_THREAD_WORK = 4_000_000  # multiply-adds that repay handing work to another thread
+# The multiply-adds that repay handing work to a thread which has just had some, or an idle one.
+_RUN_WORK = 4_000_000
+_LOT_WORK = 16_000_000
 _LONG_RUN = 128  # strips, beside whose pass the update of W on one thread counts for little
 
 
@@ -30,7 +32,7 @@ class CorePasses:
 
     def advance(self, weights: np.ndarray, states: np.ndarray, chosen: np.ndarray) -> None:
         threads = thread_count()
-        runs = min(threads, self._work // _THREAD_WORK)
+        runs = min(threads, self._work // _RUN_WORK)
         if runs > 1 and (len(chosen) == 1 or self._H.shape[1] >= _LONG_RUN * runs):
             for start in chosen:
                 own = weights[start, None], states[start, None]
@@ -45,7 +47,7 @@ class CorePasses:
 
         # Starts stop at different times, so they are handed out in the smallest lots that repay it.
         iterations = int(states["until"][chosen[0]] - states["iteration"][chosen[0]])
-        lot = 1 + _THREAD_WORK // (self._work * iterations) if threads > 1 else len(chosen)
+        lot = 1 + _LOT_WORK // (self._work * iterations) if threads > 1 else len(chosen)
         lots = [
             own[first : first + lot]
             for own in by_course(states, chosen)
