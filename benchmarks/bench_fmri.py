@@ -1,4 +1,5 @@
-"""The fMRI chain against nilearn, its memory, the paper's comparison, the contrasts and the p."""
+"""The fMRI chain against nilearn, its memory and smoothing, the paper's comparison, the
+contrasts and the p."""
 
 import tracemalloc
 import warnings
@@ -11,11 +12,13 @@ from nilearn.maskers import NiftiMasker
 from sklearn.decomposition import FastICA
 
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
+from benchmarks.roofline import of_bandwidth
 from sigfactor.analyses.fmri.decompose import decompose
 from sigfactor.analyses.fmri.runs import prepare
 from sigfactor.analyses.fmri.spec import FmriSpec
 from sigfactor.analyses.outcome import Companions, Inputs
 from sigfactor.dsp.imaging.response import Timeline, drift_terms, residual, unit
+from sigfactor.dsp.imaging.smoothing import FWHM_TO_SIGMA, Smoother
 from sigfactor.dsp.imaging.volumes import brain_mask, voxel_statistics
 from sigfactor.readers.companions import read_events
 from sigfactor.readers.options import ReadOptions
@@ -98,10 +101,6 @@ def against_nilearn(name, recording, tr_s, voxel_mm, targets=(None, None)):
             met = bool(round(own, 2) >= round(theirs, 2)) if target else None
             what = f"{name}, {condition} r at the best lag, against {peer}"
             yield Row(what, f"{own:.2f}", f"{theirs:.2f}", "", "no lower" if target else "", met)
-    _, whole_s = best_of(3, lambda: fmri(recording, tr_s=tr_s, voxel_mm=voxel_mm))
-    yield Row(
-        f"{name}, the whole analysis, with z maps, clusters, the task and its p", duration(whole_s)
-    )
 
 
 def papers_comparison(feeds):
@@ -181,13 +180,18 @@ def full_size():
     run = analyze({"analysis": "fmri"}, recording)
     ratio = 1 + tracemalloc.get_traced_memory()[1] / size
     tracemalloc.stop()
-    return Row(
+    yield Row(
         f"Memory on 91 x 109 x 91 x 300 with {run.outcome.result.voxels:,} voxels in the brain",
-        duration(run.compute_s),
         figure=f"{ratio:.2f}x its float32 size, itself included",
         target="under 2x",
         met=ratio < 2,
     )
+    volumes = recording.stream().data.T[:100]
+    voxels = np.flatnonzero(volumes[0])
+    smoother = Smoother(voxels, recording.grid.shape, [6 * FWHM_TO_SIGMA / 2] * 3)
+    smooth, seconds = best_of(3, lambda: smoother.of_run(volumes, volumes[0, voxels], 1))
+    what = "Smoothing 100 volumes of that brain by three voxels FWHM"
+    yield of_bandwidth(what, 2 * smooth.nbytes, "8 x voxels x volumes", seconds)
 
 
 def rows():
@@ -208,4 +212,4 @@ def rows():
         yield from against_nilearn("Simulated run", scan.recording(), 2, [scan.voxel_mm] * 3)
     for name, size in ("Simulation", 0), ("Simulation with 300 spikes", 80):
         yield contrasts(name, [spiked(seed, size) for seed in range(4)], CONDITIONS)
-    yield full_size()
+    yield from full_size()

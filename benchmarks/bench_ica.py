@@ -114,21 +114,27 @@ def hot_pass(components, samples=150_000):
     return of_sgemm(what, 4 * components**2 * samples, "4 k^2 n", seconds)
 
 
-def whole_job(channels, samples):
-    """From an array to its sources. The peer keeps its looser stopping rule."""
+def whole_job(channels, samples, highpass_hz):
+    """From an array at 250 Hz to its sources. The peer keeps its looser stopping rule."""
     mixture = ideal_mixture(channels, samples)
-    X = mixture.X.astype(np.float32)
+    X, spec = mixture.X.astype(np.float32), {"analysis": "ica", "highpass_hz": highpass_hz}
 
     def peer():
         model = FastICA(whiten_solver="eigh", random_state=0)
-        model.fit_transform(X.T)
-        return model.components_
+        if not highpass_hz:
+            return model, model.fit_transform(X.T)
+        sections = signal.butter(4, highpass_hz, "high", fs=250, output="sos").astype(np.float32)
+        return model, model.fit(signal.sosfiltfilt(sections, X).T).transform(X.T)
 
-    own, own_s = best_of(3, lambda: analyze({"analysis": "ica"}, X).outcome.arrays["unmixing"])
-    theirs, peer_s = best_of(3, peer)
-    distances = (f"{amari_distance(W, mixture.mixing):.2g}" for W in (own, theirs))
-    what = f"The whole analysis of ideal sources, {channels} x {samples:,}, against scikit-learn"
-    return speedup(what, own_s, peer_s, 2, f"Amari distance {' against '.join(distances)}")
+    run, own_s = best_of(3, lambda: analyze(spec, X, rate_hz=250))
+    (model, _), peer_s = best_of(3, peer)
+    unmixings = run.outcome.arrays["unmixing"], model.components_
+    distances = " against ".join(f"{amari_distance(W, mixture.mixing):.2g}" for W in unmixings)
+    what = (
+        f"The whole analysis of ideal sources, {channels} x {samples:,}, "
+        f"{'high-passed' if highpass_hz else 'unfiltered'}, against scikit-learn"
+    )
+    return speedup(what, own_s, peer_s, 2, f"Amari distance {distances}")
 
 
 def rows():
@@ -147,5 +153,6 @@ def rows():
             yield against_peers(
                 "Ideal sources", Z, target, lambda W, A=mixing: amari_distance(W, A)
             )
-    yield from (whole_job(*shape) for shape in ((32, 75_000), (64, 150_000)))
+    for shape in (32, 75_000), (64, 150_000):
+        yield from (whole_job(*shape, highpass_hz) for highpass_hz in (1, 0))
     yield from map(hot_pass, (20, 64, 128))

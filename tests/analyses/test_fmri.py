@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from sigfactor import threads
 from sigfactor.analyses.fmri import decompose
 from sigfactor.dsp.imaging.response import Timeline
 from sigfactor.errors import InputError
@@ -129,6 +130,18 @@ def test_alternating_conditions_each_get_the_region_that_rises_with_them(clean, 
     for index, match in enumerate(run.outcome.result.task):
         assert match.finding == "task_related"
         assert regions[match.condition].flat[maps[..., index].argmax()] > 0.6
+
+
+def test_neither_threads_nor_a_gpu_change_the_result(clean, monkeypatch, on_gpu):
+    gpu = on_gpu(fmri, scan())
+    monkeypatch.setattr(threads, "_limit", 3)
+    assert gpu.outcome.result.device == "Mock GPU"
+    for run in (gpu, fmri(scan())):
+        for name, match in task(run).items():
+            assert match.r == pytest.approx(task(clean)[name].r, abs=1e-3)
+        assert run.outcome.result.clusters[0].voxels == pytest.approx(
+            clean.outcome.result.clusters[0].voxels, abs=2
+        )
 
 
 def test_without_events_there_are_maps_and_no_task():
@@ -351,8 +364,10 @@ def test_the_sidecar_wins_over_a_lost_tr_and_the_output_carries_it(tmp_path, cle
 def test_a_tr_that_the_header_does_not_vouch_for_is_asked_for(tmp_path, tr, unit):
     path = saved(tmp_path, SCAN.image[..., :30], tr, unit)
     assert refusal(path).code == "tr_required"
-    assert fmri(path, tr_s=2).outcome.result.runs[0].tr_source == "request"
-    assert fmri(Input(path, ReadOptions(rate_hz=0.5))).outcome.result.runs[0].tr_s == 2
+    assert fmri(path, tr_s=2, components=2).outcome.result.runs[0].tr_source == "request"
+    assert (
+        fmri(Input(path, ReadOptions(rate_hz=0.5)), components=2).outcome.result.runs[0].tr_s == 2
+    )
 
 
 @pytest.mark.parametrize("stated", [2000, "2 s", None, True, [2]])
@@ -366,7 +381,7 @@ def test_a_sidecar_with_no_usable_tr_is_refused(tmp_path, stated):
 def test_a_lost_voxel_size_is_asked_for_only_to_smooth(affine, stated):
     lost = with_grid(scan(), affine=affine, voxel_mm=(1, 1, 1), voxel_unit_stated=stated)
     assert refusal(lost).code == "voxel_size_required"
-    assert fmri(lost, fwhm_mm=0).outcome.result.voxel_mm is None
+    assert fmri(lost, fwhm_mm=0, components=2).outcome.result.voxel_mm is None
     assert task(fmri(lost, voxel_mm=[8, 8, 8]))["visual"].r > 0.93
 
 

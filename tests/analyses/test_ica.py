@@ -134,16 +134,20 @@ def test_single_precision_sources_suffer_from_no_offset_or_unit(offset, unit):
     np.testing.assert_allclose(arrays["sources"], expected, atol=1e-4)
 
 
-@given(seed=st.integers(0, 10_000))
-def test_order_and_sign_change_nothing_and_do_not_depend_on_the_start(seed):
-    """https://github.com/ME-ICA/tedana/issues/1233"""
+@pytest.fixture(scope="module")
+def skewed():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4, 4)) @ rng.exponential(size=(4, 3000))
+    return X, ica(X).outcome.arrays["sources"]
+
+
+@given(seed=st.integers(0, 10_000))
+def test_order_and_sign_change_nothing_and_do_not_depend_on_the_start(skewed, seed):
+    """https://github.com/ME-ICA/tedana/issues/1233"""
+    X, sources = skewed
     run = ica(X, seed=seed)
     np.testing.assert_allclose(rebuilt(run), X, atol=1e-10)
-    np.testing.assert_allclose(
-        run.outcome.arrays["sources"], ica(X).outcome.arrays["sources"], atol=1e-3
-    )
+    np.testing.assert_allclose(run.outcome.arrays["sources"], sources, atol=1e-3)
 
 
 @given(exponents=st.lists(st.integers(-30, 30), min_size=6, max_size=6))

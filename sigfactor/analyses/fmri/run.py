@@ -16,7 +16,7 @@ from sigfactor.dsp.imaging.box import positions_of
 from sigfactor.dsp.imaging.clusters import clusters_of, z_maps
 from sigfactor.dsp.imaging.motion import motion_images, motion_likeness
 from sigfactor.reports.exports import File, Table
-from sigfactor.threads import one_blas_thread
+from sigfactor.threads import one_blas_thread, parallel_map
 
 _CLUSTERS_PER_MAP, _CLUSTERS_INLINE = 10, 100
 _CLUSTER_COLUMNS = ("component", "voxels", "peak_z", "i", "j", "k", "x_mm", "y_mm", "z_mm")
@@ -66,7 +66,7 @@ def run(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Outcome:
 
 
 def _describe(found: Components, moves: np.ndarray) -> list[ComponentFacts]:
-    likeness = motion_likeness(found.maps, moves)
+    likeness = parallel_map(partial(motion_likeness, moves=moves), list(found.maps))
     return [
         ComponentFacts(
             component=k,

@@ -160,7 +160,7 @@ def _looks_like_motion(component: ComponentFacts, task_map: np.ndarray, moves: n
     """Motion is not sparse, so ICA may spread it over several components that have no focus."""
     if component.motion_likeness > _MOTION_LIKENESS:
         return True
-    likeness = motion_likeness(task_map[None], moves)[0]
+    likeness = motion_likeness(task_map, moves)
     return bool(component.skewness < _FOCAL_SKEWNESS and likeness > _MOTION_LIKENESS)
 
 

@@ -40,7 +40,7 @@ def wild_samples(x: np.ndarray, ignored: np.ndarray) -> np.ndarray:
     def beyond(ranges: float) -> np.ndarray:
         margin = ranges * (high - low or np.inf)
         with np.errstate(over="ignore"):  # a limit may lie outside single precision
-            return (x < low - margin) | (x > high + margin)
+            return np.asarray((x < low - margin) | (x > high + margin))
 
     wild = beyond(_WILD_RANGES)
     return wild | (stuck & beyond(_STUCK_RANGES)) if stuck.any() else wild

@@ -6,7 +6,6 @@ import numpy as np
 
 from sigfactor.analyses.ica.rows import map_rows
 from sigfactor.dsp.runs import blocks_of
-from sigfactor.dsp.spectra import periodograms
 from sigfactor.recording import Stream
 from sigfactor.reports.clock import clock_of, times_of
 from sigfactor.solvers.ica.tiles import Tiles
@@ -20,16 +19,19 @@ _SEGMENTS = 16
 
 
 def source_spectra(stream: Stream, training: Tiles) -> dict[str, np.ndarray]:
-    """With no rate, frequencies are cycles per sample."""
+    """By Welch's method. With no rate, frequencies are cycles per sample."""
     size = min(_SEGMENT, training.samples // 4)
     every = -(-(training.samples // size) // _SEGMENTS)
-    spectra = parallel_map(
-        lambda i: periodograms(blocks_of(training.row(i), size)[::every], stream.rate_hz or 1.0),
-        range(training.rows),
-    )
+    window = np.hanning(size).astype(np.float32)
+
+    def power(i: int) -> np.ndarray:
+        segments = blocks_of(training.row(i), size)[::every]
+        spectra = np.fft.rfft((segments - segments.mean(1, keepdims=True)) * window, norm="ortho")
+        return np.asarray((spectra * spectra.conj()).real.mean(axis=0))
+
     return {
-        "spectrum_frequency": spectra[0].hertz,
-        "source_spectrum": np.array([s.power.mean(axis=0) for s in spectra], np.float32),
+        "spectrum_frequency": np.fft.rfftfreq(size, 1 / (stream.rate_hz or 1)),
+        "source_spectrum": np.array(parallel_map(power, range(training.rows))),
     }
 
 

@@ -1,13 +1,16 @@
 """Head motion: its size, and the images that it adds to a run."""
 
+import math
+from itertools import chain
+
 import numpy as np
 
 from sigfactor.dsp.imaging.box import Shape, positions_of
-from sigfactor.dsp.imaging.response import unit
 from sigfactor.dsp.imaging.smoothing import Smoother
 from sigfactor.threads import parallel_map
 
 _HEAD_RADIUS_MM = 50
+_LEAST_STRENGTH = 1e-4  # the overlaps are summed in single precision
 
 
 def framewise_displacement(shifts_mm: np.ndarray, turns_rad: np.ndarray) -> np.ndarray:
@@ -19,26 +22,31 @@ def framewise_displacement(shifts_mm: np.ndarray, turns_rad: np.ndarray) -> np.n
 def motion_images(
     mean: np.ndarray, voxels: np.ndarray, shape: Shape, smoother: Smoother
 ) -> np.ndarray:
-    """Images at `voxels` whose sums make up what any small rigid move adds to the mean image.
+    """Orthonormal images at `voxels`, whose sums make up what any small rigid move adds to a run.
 
-    They are its slopes along each axis, and each slope times the position on another, smoothed as
-    the run was, and with zero mean and unit length.
+    They span the mean image's slopes along each axis, and each slope times the position on another.
     """
     image = (mean / max(abs(mean).max(), 1e-300)).astype(np.float32)
-    slopes, positions, stride = [], [], 1
-    for side, position in zip(shape, positions_of(voxels, shape), strict=True):
-        if side > 1:
-            after, before = stride * (position < side - 1), stride * (position > 0)
-            slopes.append(image[voxels + after] - image[voxels - before])
-            positions.append((position / side - 0.5).astype(np.float32))
-        stride *= side
-    turns = [s * p for i, s in enumerate(slopes) for j, p in enumerate(positions) if i != j]
-    images = smoother.of_masked(np.array([*slopes, *turns]))
-    return np.array(parallel_map(lambda image: unit(image - image.mean()), list(images)))
+    positions = positions_of(voxels, shape)
+    axes = [axis for axis, side in enumerate(shape) if side > 1]
+
+    def along(axis: int) -> list[np.ndarray]:
+        stride, position = math.prod(shape[:axis]), positions[axis]
+        after, before = stride * (position < shape[axis] - 1), stride * (position > 0)
+        slope = image[voxels + after] - image[voxels - before]
+        arms = (positions[i].astype(np.float32) / shape[i] - 0.5 for i in axes if i != axis)
+        return [slope, *(slope * arm for arm in arms)]
+
+    images = smoother.of_masked(np.array(list(chain(*parallel_map(along, axes)))))
+    images -= images.mean(axis=1, keepdims=True)
+    overlap = (images @ images.T).astype(np.float64)
+    lengths = np.sqrt(overlap.diagonal()) + 1e-30
+    strengths, mixtures = np.linalg.eigh(overlap / np.outer(lengths, lengths))
+    kept = strengths > _LEAST_STRENGTH * strengths[-1]
+    weights = (mixtures[:, kept] / np.sqrt(strengths[kept])).T / lengths
+    return np.asarray(weights.astype(np.float32) @ images)
 
 
-def motion_likeness(maps: np.ndarray, images: np.ndarray) -> np.ndarray:
-    """The multiple correlation of each map, which has zero mean, with the motion images."""
-    r = maps @ images.T / np.sqrt(np.einsum("ij,ij->i", maps, maps) + 1e-30)[:, None]
-    weights = r @ np.linalg.pinv(images @ images.T, rcond=1e-4, hermitian=True)
-    return np.asarray(np.sqrt(np.clip((weights * r).sum(axis=1), 0, 1)), np.float64)
+def motion_likeness(image: np.ndarray, moves: np.ndarray) -> float:
+    """The multiple correlation of a map, which has zero mean, with the motion images."""
+    return min(float(np.linalg.norm(moves @ image)) / (float(np.linalg.norm(image)) + 1e-30), 1.0)

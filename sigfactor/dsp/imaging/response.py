@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
 LONGEST_LAG_S = 8
 _RESPONSE_S = 32
@@ -40,9 +39,13 @@ class Timeline:
     def responses(self, spans_s: np.ndarray, lags_s: np.ndarray) -> np.ndarray:
         """Shaped (designs, lags, volumes). A negative lag is an early response."""
         response = _canonical_response(self.step_s)
-        size = fft.next_fast_len(self.steps + len(response), real=True)
-        spectra = fft.rfft(self.boxcars(spans_s).astype(np.float32), size)
-        waves = fft.irfft(spectra * fft.rfft(response, size), size)
+        least = self.steps + len(response)
+        size = min(odd * 2 ** math.ceil(math.log2(least / odd)) for odd in (1, 3, 5))
+        padded = np.zeros((len(spans_s), size), np.float32)
+        padded[:, : self.steps] = self.boxcars(spans_s)
+        # With no norm, NumPy turns to double precision.
+        spectra = np.fft.rfft(padded, norm="forward") * np.fft.rfft(size * response, size)
+        waves = np.fft.irfft(spectra)
         # A step's value stands for its middle.
         at = (self.times_s - lags_s[:, None] - self.start_s) / self.step_s - 0.5
         below = at.astype(np.int64)

@@ -11,7 +11,7 @@ from sigfactor.devices import Array, Device, gpu_for
 from sigfactor.solvers.ica.fused import Contrast, fused_sums
 from sigfactor.solvers.ica.tiles import Tiles
 
-_DEVICE_COPIES = 6  # of the data: itself, y, g(y), g'(y), and the products of each tile
+_DEVICE_COPIES = 6  # of the data: itself, its transpose, y, g(y), g'(y), and the tiles' products
 
 
 class Moments(NamedTuple):
@@ -52,7 +52,9 @@ class White:
     @classmethod
     def of(cls, Z: Tiles) -> Self:
         gpu = gpu_for(4 * Z.rows**2 * Z.samples, _DEVICE_COPIES * 4 * Z.rows * Z.samples)
-        return cls(Z, gpu and Plain(gpu, gpu.xp.asarray(Z.tiles[:, : Z.rows]), Z.samples))
+        if not gpu:
+            return cls(Z, None)
+        return cls(Z, Plain(gpu, gpu.xp.asarray(Z.tiles[:, : Z.rows]), Z.samples))
 
     def moments(self, W: np.ndarray, contrast: Contrast, cross: bool = True) -> Moments:
         if self.on_gpu:

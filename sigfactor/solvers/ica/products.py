@@ -34,7 +34,7 @@ def covariance(X: np.ndarray | Tiles) -> np.ndarray:
         chunk = batch.swapaxes(0, 1).astype(np.float64, "C").reshape(X.rows, -1)
         return np.asarray(chunk @ chunk.T)
 
-    return _sum(square, X.batches()) / X.samples
+    return np.asarray(_sum(square, X.batches()) / X.samples)
 
 
 def _sum(term: Callable[[Part], np.ndarray], parts: Sequence[Part]) -> np.ndarray:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import float32
-from scipy import fft
 
 from sigfactor.jit import kernel
 from sigfactor.solvers.ica.fit import Fit, Method, Progress, fit_once
@@ -19,7 +18,8 @@ _SLOPE, _SPREAD = -0.6057, 0.3535
 _FLAT = -1  # a wave of a few cycles is short of independent samples, but plainly no Gaussian
 _BLOCKS = 64
 _CORRELATED_SAMPLES = 2**16
-_SEGMENTS = 4  # SciPy transforms so many in the time of one
+_FFT_STEP = 1280
+_SEGMENTS = 4  # which are transformed side by side
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +63,10 @@ def shape_of(y: np.ndarray, among: int) -> Shape:
 def _samples_as_one(y: np.ndarray) -> float:
     length = min(len(y), _CORRELATED_SAMPLES) // _SEGMENTS
     lags = np.arange(1, length // 4)
-    size = fft.next_fast_len(length + len(lags), real=True)
-    spectra = fft.rfft(y[: _SEGMENTS * length].reshape(_SEGMENTS, -1), size)
-    products = fft.irfft((spectra * spectra.conj()).sum(axis=0), size)
+    padded = np.zeros((_SEGMENTS, _FFT_STEP * -(-(length + len(lags)) // _FFT_STEP)), np.float32)
+    padded[:, :length] = y[: _SEGMENTS * length].reshape(_SEGMENTS, -1)
+    spectra = np.fft.rfft(padded, norm="ortho")  # with no norm, NumPy turns to double precision
+    products = np.fft.irfft((spectra * spectra.conj()).sum(axis=0))
     correlation = products[lags] / max(products[0], 1e-30) * length / (length - lags)
     return 1 + 2 * float(np.square(correlation**2).sum())
 
