@@ -15,6 +15,7 @@ from store.records import Status
 
 MAX_INPUTS = 500
 MAX_LABELS = 32
+_OPTION_NAMES = set(ReadOptions.model_fields)
 
 # A filter is written `name:value`, so a name holds no colon.
 LabelName = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^:]+$")]
@@ -67,7 +68,7 @@ class InputRef(ReadOptions):
         return self
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(include=set(ReadOptions.model_fields), exclude_none=True)
+        return self.model_dump(include=_OPTION_NAMES, exclude_none=True)
 
 
 class JobRequest(Model):

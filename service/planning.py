@@ -1,7 +1,9 @@
 """From a valid request to a job that is ready to be stored."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from types import MappingProxyType
 from typing import Any
 
 from api_schemas.requests import MAX_INPUTS, InputRef, JobRequest, JobSelector
@@ -22,12 +24,12 @@ async def plan_job(
     tenant: str,
     asked: JobRequest,
     uploads: Sequence[Upload] = (),
-    known: Sequence[Upload] = (),
+    known: Mapping[str, Upload] = MappingProxyType({}),
 ) -> Plan:
     """Look up the inputs, check them against the analysis, and choose a queue."""
     if asked.webhook:
         allowed_url(asked.webhook, store.settings)
-    fresh = {upload.id: upload for upload in (*uploads, *known)}
+    fresh = {upload.id: upload for upload in uploads}
     inputs: list[JobInput] = []
     kinds: list[tuple[Role, str]] = []
     # A retry has new uploads, and a selector may match more by then. Neither makes it another job.
@@ -35,10 +37,12 @@ async def plan_job(
     for ref in asked.inputs:
         identity = ref.model_dump(mode="json", include={"role", "job", "jobs"})
         if ref.signal is not None:
-            signal = fresh.get(ref.signal) or await store.signals.get(tenant, ref.signal)
-            inputs.append(JobInput(role=ref.role, options=ref.options(), signal=signal))
+            signal = fresh.get(ref.signal) or known.get(ref.signal)
+            signal = signal or await store.signals.get(tenant, ref.signal)
+            options = ref.options()
+            inputs.append(JobInput(role=ref.role, options=options, signal=signal))
             kinds.append((ref.role, FILE))
-            identity |= {"sha256": signal.sha256, "options": ref.options()}
+            identity |= {"sha256": signal.sha256, "options": options}
         for job in await _earlier_jobs(store, tenant, asked, ref):
             inputs.append(JobInput(role=ref.role, options={}, job=job.id))
             kinds.append((ref.role, job.analysis))
@@ -74,16 +78,19 @@ async def plan_or_repeat(
     except NotFound:
         if not (earlier := await store.jobs.made_under(tenant, idempotency_key)):
             raise
-    known = [item.signal for item in earlier.submission.inputs if item.signal]
+    known = {item.id: item.signal for item in earlier.submission.inputs if item.signal}
     return await plan_job(store, tenant, asked, known=known)
 
 
 async def plan_batch(store: Backend, tenant: str, jobs: Sequence[JobRequest]) -> list[Plan]:
     plans: list[Plan] = []
     inputs = 0
+    named = {ref.signal for asked in jobs for ref in asked.inputs if ref.signal}
+    known = await store.signals.among(tenant, list(named))
     for index, asked in enumerate(jobs):
+        await asyncio.sleep(0)  # other requests are answered meanwhile
         try:
-            plans.append(await plan_job(store, tenant, asked))
+            plans.append(await plan_job(store, tenant, asked, known=known))
         except (Refusal, InputError) as error:
             error.detail = f"jobs.{index}: {error.detail}"
             raise

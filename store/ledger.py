@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -67,6 +67,11 @@ def idempotency(tenant: str, key: str | None, content: object) -> dict[str, str]
     return {"key": f"idempotency:{tenant}:{digest(key)}", "fingerprint": digest(content)}
 
 
+def belongs(fields: Mapping[str, str], tenant: str, prefix: str) -> bool:
+    """Another tenant's record, or one of another kind, is as missing as one that never was."""
+    return fields.get("tenant") == tenant and fields["id"].startswith(prefix)
+
+
 def not_found(object_id: str) -> NotFound:
     return NotFound(
         "not_found", f"There is no {object_id[:80]!r} under this key. It may have been erased."
@@ -87,9 +92,8 @@ class Ledger:
         return answer
 
     async def get(self, tenant: str, prefix: str, object_id: str) -> dict[str, str]:
-        """Another tenant's id is as missing as one that never was."""
         fields: Any = await self.db.hgetall(record_key(object_id))
-        if not object_id.startswith(prefix) or fields.get("tenant") != tenant:
+        if not belongs(fields, tenant, prefix):
             raise not_found(object_id)
         return dict(fields)
 

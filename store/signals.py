@@ -1,8 +1,12 @@
 """A tenant's uploaded files."""
 
+from collections.abc import Sequence
+
 from store.cleanup import UNRECORDED_GRACE_S, arriving_key
-from store.ledger import Ledger, Page, Window, idempotency
-from store.records import SIGNAL_PREFIX, SignalRecord, Upload
+from store.ledger import Ledger, Page, Window, belongs, idempotency
+from store.records import SIGNAL_PREFIX, SignalRecord, Upload, record_key
+
+_READ_AT_ONCE = 500
 
 
 class Signals:
@@ -34,6 +38,18 @@ class Signals:
 
     async def get(self, tenant: str, signal_id: str) -> SignalRecord:
         return SignalRecord.model_validate(await self._ledger.get(tenant, SIGNAL_PREFIX, signal_id))
+
+    async def among(self, tenant: str, ids: Sequence[str]) -> dict[str, SignalRecord]:
+        """Those of the ids that are this tenant's signals, in few round trips."""
+        found: dict[str, SignalRecord] = {}
+        for start in range(0, len(ids), _READ_AT_ONCE):
+            async with self._ledger.db.pipeline(transaction=False) as batch:
+                for signal_id in ids[start : start + _READ_AT_ONCE]:
+                    batch.hgetall(record_key(signal_id))
+                for fields in await batch.execute():
+                    if belongs(fields, tenant, SIGNAL_PREFIX):
+                        found[fields["id"]] = SignalRecord.model_validate(fields)
+        return found
 
     async def page(self, tenant: str, window: Window) -> Page[SignalRecord]:
         page = await self._ledger.page(tenant, ["signals"], window)
