@@ -26,6 +26,7 @@ def _objects(cluster):
 
 def test_what_one_machine_stores_another_serves_and_erases(cluster):
     one, other = cluster.apis
+    before = _objects(cluster)
     large = np.tile(TINY_MATRIX, 6000)  # several parts in S3
     signal_id = one.upload(npy(large))
 
@@ -38,7 +39,7 @@ def test_what_one_machine_stores_another_serves_and_erases(cluster):
     np.testing.assert_array_equal(as_mat["W"], factors["W"])
     for path in (f"/v1/jobs/{job['id']}", f"/v1/signals/{signal_id}"):
         assert other.delete(path).status_code == 204
-    assert _objects(cluster) == ["site/store-id"]
+    assert _objects(cluster) == before
     kept = [path.parent.name for path in cluster.folder.glob("machine-*/**/*") if path.is_file()]
     assert set(kept) == {"audit"}
 

@@ -72,9 +72,9 @@ def test_a_new_redis_pairs_with_one_folder_only(service, tmp_path):
         prepare_store(Settings(data_dir=tmp_path / "second", redis_url=url))
 
 
-def test_a_worker_check_tells_whether_one_runs_here(service):
+def test_a_worker_check_tells_whether_one_runs_here(service, tmp_path):
     assert service.cli("worker", "--check").returncode == 0
-    assert Service(service.data_dir / "elsewhere").cli("worker", "--check").returncode == 1
+    assert Service(tmp_path).cli("worker", "--check").returncode == 1
 
 
 def test_a_low_disk_refuses_uploads_but_serves_what_is_stored(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from sigfactor.threads import core_count
 from tests.readers import writers
-from tests.support.jobs import ENDLESS, NOISE, QUICK
+from tests.support.jobs import ENDLESS, NOISE, QUICK, TINY
 from tests.support.live import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="threads are read from /proc")
@@ -20,10 +20,13 @@ def _threads(child):
 
 
 def test_short_jobs_compute_on_one_thread(service, api, held):
-    worker = service.child("short")
-    (used,) = set(worker.children()) - {held.child}
-    used.kill()
-    (child,) = until(lambda: set(worker.children()) - {held.child, used})
+    """With one of the two slots held, a new child in the other takes every job."""
+    signal_id = api.upload(TINY)
+    other = service.hold(signal_id, lambda: api.submit(signal_id, QUICK))
+    other.child.kill()
+    api.ended(other.id)
+    other.release()
+    (child,) = set(service.child("short").children()) - {held.child}
 
     api.analyze(writers.written("parquet"), {"analysis": "inspect"})
     api.analyze(NOISE, {"analysis": "ica", "max_iter": 5})
