@@ -131,13 +131,6 @@ def cost() -> Iterator[Row]:
     tracemalloc.stop()
     yield Row("Its peak memory", ours=f"{peak_mb:.0f} MB", target="300 MB", met=peak_mb < 300)
 
-    for seconds, rate_hz in ((1, 20_480), (120, 51_200)):
-        machine = Machine(seconds=seconds, rate_hz=rate_hz)
-        x = machine.healthy() + machine.fault("inner", ring_hz=5000)
-        case = Case("", "", "inner", x, rate_hz, machine.shaft_hz, ORDERS_6205)
-        _, ours_s = best_of(3, case.diagnose)
-        yield Row(f"Diagnosis of {seconds} s at {rate_hz / 1000:g} kHz", ours=duration(ours_s))
-
 
 def rows() -> Iterator[Row]:
     yield from cost()

@@ -1,10 +1,13 @@
-"""The KL and IS losses beside scikit-learn's multiplicative updates, and their pass."""
+"""The KL and IS losses beside scikit-learn's, their pass, and `robust_nmf`."""
 
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from scipy import fft, signal
 from scipy.io import wavfile
 from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
@@ -45,6 +48,9 @@ def rows() -> Iterator[Row]:
     yield from _same_start("Gamma noise", small * rng.gamma(10, 0.1, small.shape), 5)
     yield from _raced(rng)
     yield from _passes(rng)
+    yield _from_a_file(LONG_SAMPLES, "its defaults")
+    for samples in (LONG_SAMPLES, 5_119_997):  # the second is a prime
+        yield _from_a_file(samples, "our 60 iterations", max_iter=60, tol=0)
 
 
 def _simulation() -> Row:
@@ -124,6 +130,34 @@ def _raced(rng) -> Iterator[Row]:
         theirs = min(_divergence(V, W, H, beta) for W, H, _ in fits)
         note = f"divergence {run.outcome.result.divergence:.5f} against {theirs:.5f}"
         yield speedup(f"{loss}, {STARTS} starts, 24 x 2,000, rank 6", ours_s, peer_s, 2, note)
+
+
+def _scripted(path: Path, rank=10, **stop) -> list[np.ndarray]:
+    """The same job in float32, but on KL alone and with no constraint."""
+    x = wavfile.read(path)[1]
+    V = signal.spectrogram(x, 1, "hann", 128, 96, detrend=False, mode="magnitude")[2]
+    options = {"solver": "mu", "beta_loss": 1, "random_state": 0, **stop}
+    H, Wt, _ = non_negative_factorization(V.T, n_components=rank, init="random", **options)
+    shares = Wt * H.mean(axis=0)[:, None]
+    size = fft.next_fast_len(len(x), real=True)
+    spectrum, envelopes = fft.rfft(x, size), []
+    for mask in shares / shares.sum(axis=0):
+        gains = np.interp(np.arange(len(spectrum)) * (128 / size), np.arange(65), mask)
+        analytic = fft.ifft(spectrum * gains.astype(np.float32), size)  # its real part is the band
+        envelopes.append(np.abs(fft.rfft(np.abs(analytic) ** 2)))
+    return envelopes
+
+
+def _from_a_file(samples: int, stopping: str, **stop) -> Row:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "impulses.wav")
+        x = impulse_train(duration_s=samples / RATE_HZ)
+        wavfile.write(path, int(RATE_HZ), x.astype(np.float32))
+        repeats = 3 if samples <= LONG_SAMPLES else 1
+        _, ours_s = best_of(repeats, partial(analyze, RobustNmfSpec(), path))
+        _, peer_s = best_of(repeats, partial(_scripted, path, **stop))
+    what = f"`robust_nmf` of a WAV, {samples:,} samples, against SciPy and KL with {stopping}"
+    return speedup(what, ours_s, peer_s, 2)
 
 
 def _passes(rng, rank=20) -> Iterator[Row]:

@@ -31,9 +31,9 @@ MARGIN = 16  # one cache line
 FLOOR = 1e-12  # of W and H, for a V of mean 1: a zero could never grow again
 LEAST_FIT = 1e-15  # added to Y, which keeps V/Y^2 within float32
 LEAST_GRADIENT = 1e-30  # a sample or a row with no data divides 0 by this
-ROWS = 40  # handled at one time: their N and P take 20 kB
+ROWS = 40  # handled at one time: an even number, whose N and P take 20 kB
 
-_QUARTER = STRIP // 4
+_HALF, _QUARTER = STRIP // 2, STRIP // 4
 _FACTORS = float32[:, :, ::1], float32[:, :, ::1], int64[::1]  # W, H and the slots
 # A strip of H; N and P for ROWS rows; W^T N, W^T P and W's column sums; sums of H N^T and H P^T.
 _SCRATCH = types.Tuple(
@@ -49,11 +49,14 @@ def carried_on(now: Any, before: Any, push: Any) -> Any:
 
 
 @routine
-def _fitted(W: np.ndarray, i: int, h: np.ndarray) -> Any:
-    y = zeros(h, STRIP) + LEAST_FIT
+def _fitted(W: np.ndarray, i: int, j: int, h: np.ndarray, t: int) -> tuple[Any, Any]:
+    """Half a strip of rows i and j of Y. Two rows at a time halve the loads of h."""
+    first = second = zeros(h, _HALF) + LEAST_FIT
     for k in range(len(h)):
-        y += load(h, (k, 0), STRIP) * W[i, k]
-    return y
+        row = load(h, (k, t), _HALF)
+        first += row * W[i, k]
+        second += row * W[j, k]
+    return first, second
 
 
 @routine
@@ -63,14 +66,41 @@ def _observed(v: Any) -> Any:
 
 
 @routine
-def _split_gradient(v: Any, y: Any, mix: np.ndarray, holed: bool, out: np.ndarray, j: int) -> None:
-    """out[0, j] = N and out[1, j] = P."""
-    inverse = (zeros(out, STRIP) + 1) / y
+def _split_half(
+    v: Any, y: Any, mix: np.ndarray, holed: bool, out: np.ndarray, j: int, t: int
+) -> None:
+    inverse = (zeros(out, _HALF) + 1) / y
     positive = inverse * mix[0] + (y * mix[2] + mix[1])
-    store(out, (0, j, 0), at_least(v, 0) * inverse * positive)
-    store(out, (1, j, 0), positive)
     if holed:
-        store(out, (1, j, 0), load(out, (1, j, 0), STRIP) * _observed(v))
+        positive = positive * _observed(v)
+    store(out, (0, j, t), v * inverse * positive)
+    store(out, (1, j, t), positive)
+
+
+@routine
+def _split_gradient(
+    V: np.ndarray,
+    s: int,
+    first: int,
+    holed: bool,
+    simple: bool,
+    W: np.ndarray,
+    mix: np.ndarray,
+    h: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[0] = N and, unless P is `simple` (all ones), out[1] = P: for ROWS rows from `first`."""
+    count = min(ROWS, len(W) - first)
+    for i in range(0, count, 2):
+        j = min(i + 1, count - 1)  # an odd row is its own partner
+        for t in range(0, STRIP, _HALF):
+            y, z = _fitted(W, first + i, first + j, h, t)
+            if simple:
+                store(out, (0, i, t), load(V, (s, first + i, t), _HALF) / y)
+                store(out, (0, j, t), load(V, (s, first + j, t), _HALF) / z)
+            else:
+                _split_half(load(V, (s, first + i, t), _HALF), y, mix, holed, out, i, t)
+                _split_half(load(V, (s, first + j, t), _HALF), z, mix, holed, out, j, t)
 
 
 @routine
@@ -88,18 +118,19 @@ def _gradient_in_h(
     """Add W^T N to halves[0] and, unless P is `simple` (all ones), W^T P to halves[1]."""
     for first in range(0, len(W), ROWS):
         count = min(ROWS, len(W) - first)
-        for j in range(count):
-            y = _fitted(W, first + j, h)
-            if simple:
-                store(split, (0, j, 0), load(V, (s, first + j, 0), STRIP) / y)
-            else:
-                _split_gradient(load(V, (s, first + j, 0), STRIP), y, mix, holed, split, j)
+        _split_gradient(V, s, first, holed, simple, W, mix, h, split)
         for side in range(1 if simple else 2):
-            for k in range(len(h)):
-                row = load(halves, (side, k, 0), STRIP)
-                for j in range(count):
-                    row += load(split, (side, j, 0), STRIP) * W[first + j, k]
-                store(halves, (side, k, 0), row)
+            for k in range(0, len(h), 2):
+                m = min(k + 1, len(h) - 1)
+                for t in range(0, STRIP, _HALF):
+                    a, b = load(halves, (side, k, t), _HALF), load(halves, (side, m, t), _HALF)
+                    for j in range(count):
+                        row = load(split, (side, j, t), _HALF)
+                        i = np.uint64(first + j)  # so that Numba need not wrap it
+                        a += row * W[i, k]
+                        b += row * W[i, m]
+                    store(halves, (side, k, t), a)
+                    store(halves, (side, m, t), b)
 
 
 @routine
@@ -163,12 +194,7 @@ def _gradient_in_w(
                 store(h, (k, 0), load(H, (k, MARGIN + s * STRIP), STRIP))
             if simple:  # every row has the same H P^T, which goes in a row of its own
                 _add_dots(zeros(h, STRIP) + 1, h, sums, 1, ROWS)
-            for j in range(count):
-                y = _fitted(W, first + j, h)
-                if simple:
-                    store(split, (0, j, 0), load(V, (s, first + j, 0), STRIP) / y)
-                else:
-                    _split_gradient(load(V, (s, first + j, 0), STRIP), y, mix, holes[s], split, j)
+            _split_gradient(V, s, first, holes[s], simple, W, mix, h, split)
             for side in range(1 if simple else 2):
                 for j in range(count):
                     _add_dots(load(split, (side, j, 0), STRIP), h, sums, side, j)
@@ -270,8 +296,11 @@ def add_divergences(
             store(h, (k, 0), load(H, (k, MARGIN + s * STRIP), STRIP))
         for top in range(0, len(W), ROWS):
             count = min(ROWS, len(W) - top)
-            for j in range(count):
-                store(Y, (j, 0), _fitted(W, top + j, h))
+            for i in range(0, count, 2):
+                for t in range(0, STRIP, _HALF):
+                    upper, lower = _fitted(W, top + i, top + min(i + 1, count - 1), h, t)
+                    store(Y, (i, t), upper)
+                    store(Y, (i + 1, t), lower)
             d0 = d1 = d2 = zeros(h, _QUARTER)
             for j in range(count):
                 for part in range(0, STRIP, _QUARTER):
