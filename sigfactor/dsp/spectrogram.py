@@ -24,8 +24,7 @@ def hann(size: int) -> np.ndarray:
 def spectrogram(x: np.ndarray, window: int, hop: int) -> np.ndarray:
     """The magnitude STFT of x less its mean, (window // 2 + 1, frames), under a Hann window.
 
-    A sine reads as its amplitude. A frame that holds a NaN is NaN. x is at least one window long
-    and not constant.
+    A sine reads as its amplitude. A frame that holds a NaN is NaN. x is at least one window long.
     """
     centred, scale = _centre(x)
     frames = np.lib.stride_tricks.sliding_window_view(centred, window)[::hop]

@@ -16,14 +16,14 @@ class Standardised:
 
 
 def standardise(x: np.ndarray) -> Standardised:
-    """`x` is not constant. A NaN in it stays, and is left out of the mean and the variance."""
+    """A NaN stays, and is left out of the mean and the variance. A constant gives zeros."""
     low, high = float(np.fmin.reduce(x)), float(np.fmax.reduce(x))
     middle, scale = low / 2 + high / 2, high / 2 - low / 2
     blocks = [slice(first, first + _BLOCK_SAMPLES) for first in range(0, len(x), _BLOCK_SAMPLES)]
 
     def within_one(block: slice) -> np.ndarray:
         y: np.ndarray = np.subtract(x[block], middle, dtype=np.float64)
-        y /= scale
+        y /= scale or 1
         return y
 
     def moments(block: slice) -> tuple[int, float, float]:
@@ -42,7 +42,7 @@ def standardise(x: np.ndarray) -> Standardised:
     def fill(block: slice) -> None:
         y = within_one(block)
         y -= mean
-        np.multiply(y, 1 / spread, out=standard[block])
+        np.multiply(y, 1 / (spread or 1), out=standard[block])
 
     parallel_map(fill, blocks)
     return Standardised(standard, scale * spread)

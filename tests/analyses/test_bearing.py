@@ -10,7 +10,7 @@ from sigfactor.analyses.bearing.spec import BearingResult, BearingSpec
 from sigfactor.simulate.impulses import FAULT_HZ, RATE_HZ, impulse_train
 from sigfactor.simulate.vibration import ORDERS_6205, Machine, masked_fault
 from sigfactor.threads import limit_threads
-from tests.support.bearing import codes, diagnose, finding, run
+from tests.support.bearing import codes, diagnose, finding, run, without_nmf_bands
 
 GEOMETRY_6205 = {"elements": 9, "element_diameter": 0.3126, "pitch_diameter": 1.537}
 ROLLER = {"bpfo": 6.63, "bpfi": 8.37, "bsf": 4.25, "ftf": 0.442}
@@ -65,6 +65,7 @@ def test_a_ball_that_strikes_in_bursts_is_found():
 
 
 @pytest.mark.parametrize("size", [0.5, 0])
+@without_nmf_bands()
 def test_the_masked_fault_is_found_in_every_seed_and_never_invented(size):
     machines = [Machine(shaft_hz=25, seed=seed) for seed in range(20 if size else 5)]
     found = {finding(diagnose(machine, masked_fault(machine, size))) for machine in machines}

@@ -177,6 +177,14 @@ def test_padding_counts_neither_as_revolutions_nor_in_the_levels(mode, seconds, 
     assert result.analysed_s[0] == pytest.approx(0.5, abs=1e-3)
 
 
+def test_a_sensor_that_moves_only_outside_the_analysed_stretch_is_inconclusive():
+    machine = Machine(seconds=1.0001)
+    late = np.zeros_like(machine.times_s)
+    late[-1] = 1
+    result = diagnose(machine, {"on": machine.healthy(), "late": late})
+    assert [channel.verdict.grade for channel in result.channels] == ["none", "inconclusive"]
+
+
 def test_a_sensor_that_has_come_off_gets_no_all_clear_from_its_neighbour():
     machine = Machine()
     result = diagnose(machine, {"on": machine.healthy(), "off": machine.noise()})

@@ -9,7 +9,7 @@ from benchmarks.bearing_data import recordings
 from sigfactor.errors import InputError
 from sigfactor.readers.options import ReadOptions
 from sigfactor.runner import Input, analyze
-from tests.support.bearing import finding
+from tests.support.bearing import finding, without_nmf_bands
 
 FAULTY = (
     "cwru_105",
@@ -30,6 +30,7 @@ def faulty(request, cases):
     return cases[request.param].first(3)
 
 
+@without_nmf_bands()
 def test_forty_recordings_are_named_rightly_and_none_wrongly(cases):
     results = [(case.label, case.diagnose()) for case in cases.values()]
     alarms = [(label, e.type) for label, r in results for e in r.evidence if e.grade == "fault"]
@@ -89,6 +90,7 @@ def test_a_fault_line_at_120_hz_is_not_erased(cases):
     assert finding(moved.diagnose()) == ("suspect", "fault_or_mains")
 
 
+@without_nmf_bands()
 def test_a_run_to_failure_is_flagged_from_its_onset_on(cases):
     earlier, directions = [], {}
     for name, case in sorted(cases.items()):

@@ -4,13 +4,14 @@ import pytest
 from scipy import signal
 
 from sigfactor.simulate.vibration import Machine
-from tests.support.bearing import codes, diagnose, run
+from tests.support.bearing import codes, diagnose, run, without_nmf_bands
 
 
 def day(number):
     return datetime(2026, 3, 1, tzinfo=UTC) + timedelta(days=number)
 
 
+@without_nmf_bands()
 def snapshot(number, *references, fault=0.0, gain=1.0, shaft_hz=24.6, rate_hz=25_600, **options):
     machine = Machine(1.5, rate_hz, shaft_hz, seed=number)
     x = gain * (machine.healthy() + machine.fault("outer", fault))

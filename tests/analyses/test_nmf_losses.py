@@ -111,12 +111,13 @@ def test_missing_values_are_left_out_and_estimated(loss, samples):
 
 
 @LOSSES
-@pytest.mark.parametrize("unit", [1e-250, 1e-6, 1e250])
-def test_the_unit_changes_only_the_scale_of_h(loss, unit):
+def test_the_unit_changes_only_the_scale_of_h(loss):
     V = planted()[1]
-    usual, scaled = fit(V, loss, rank=3), fit(V * unit, loss, rank=3)
-    np.testing.assert_allclose(rebuilt(scaled) / unit, rebuilt(usual), rtol=1e-3)
-    assert scaled.result.divergence == pytest.approx(usual.result.divergence, rel=1e-4)
+    usual = fit(V, loss, rank=3)
+    for unit in (1e-250, 1e-6, 1e250):
+        scaled = fit(V * unit, loss, rank=3)
+        np.testing.assert_allclose(rebuilt(scaled) / unit, rebuilt(usual), rtol=1e-3)
+        assert scaled.result.divergence == pytest.approx(usual.result.divergence, rel=1e-4)
 
 
 def test_under_is_a_source_a_billion_times_fainter_is_fitted_as_well():

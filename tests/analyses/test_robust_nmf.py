@@ -102,6 +102,13 @@ def test_a_gpu_gives_the_fit_of_the_cores(source, on_gpu):
     np.testing.assert_allclose(fused.arrays["H"], plain.arrays["H"], rtol=1e-3)
 
 
+def test_the_preview_keeps_the_peak_of_every_block():
+    V = planted(515, 2, columns=1027)[0]
+    V[:, 3:5] = np.nan
+    expected = np.fmax.reduceat(np.fmax.reduceat(V, range(0, 515, 2)), range(0, 1027, 3), axis=1)
+    np.testing.assert_array_equal(split(V, rank=2, iterations=2).arrays["preview"], expected)
+
+
 def roughness(rows):
     return (np.diff(rows) ** 2).sum() / (rows**2).sum()
 
@@ -120,13 +127,14 @@ def test_each_weight_does_what_it_says(weight, lowers):
     assert getattr(with_it.result.penalties, weight) == 0.5
 
 
-@pytest.mark.parametrize("unit", [1e-250, 1e-6, 9.81, 1e250])
 @pytest.mark.parametrize("source", [X + 1000, planted(12, 3)[0]], ids=["signal", "matrix"])
-def test_the_unit_changes_only_the_scale_of_h(source, unit):
-    usual, scaled = split(source), split(source * unit)
-    np.testing.assert_allclose(scaled.arrays["W"], usual.arrays["W"], atol=1e-4)
-    np.testing.assert_allclose(scaled.arrays["H"] / unit, usual.arrays["H"], rtol=1e-2, atol=1e-4)
-    assert scaled.result.divergences == pytest.approx(usual.result.divergences, rel=1e-4)
+def test_the_unit_changes_only_the_scale_of_h(source):
+    usual = split(source)
+    for unit in (1e-250, 1e-6, 9.81, 1e250):
+        scaled = split(source * unit)
+        np.testing.assert_allclose(scaled.arrays["W"], usual.arrays["W"], atol=1e-4)
+        np.testing.assert_allclose(scaled.arrays["H"] / unit, usual.arrays["H"], 1e-2, atol=1e-4)
+        assert scaled.result.divergences == pytest.approx(usual.result.divergences, rel=1e-4)
 
 
 @pytest.mark.parametrize("variant", ["oednmf", "smodrnmflq"])

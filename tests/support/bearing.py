@@ -1,7 +1,10 @@
 """Diagnoses a simulated machine."""
 
+from unittest import mock
+
 import numpy as np
 
+from sigfactor.analyses.bearing.views import Scope
 from sigfactor.readers.options import ReadOptions
 from sigfactor.recording import Channel, Recording, Stream
 from sigfactor.runner import Input, analyze
@@ -26,6 +29,11 @@ def run(machine, x, *references, unit=None, measured_at=None, **spec):
 
 def diagnose(machine, x, *references, **spec):
     return run(machine, x, *references, **spec).outcome.result
+
+
+def without_nmf_bands():
+    """A context that spares the third of a job that only the figures need."""
+    return mock.patch.object(Scope, "factorise", lambda scope, x: None)
 
 
 def finding(result):
