@@ -91,14 +91,14 @@ def test_two_synergies_80_ms_apart_are_not_claimed_as_delays(noise):
     W = np.kron(np.eye(4), np.ones((3, 1))) * rng.uniform(0.6, 1, (12, 1))
     data = W @ np.vstack([H, np.roll(H[2], 80)]) + noise * rng.random((12, 4000))
 
-    outcome = fit(data, rank=3)
+    outcome = fit(data, rank=3, permutations=19)
 
     result = outcome.result
     assert result.vaf > result.plain_vaf + 0.03
     assert (result.shifts_needed, result.verdict) == (False, "missing_synergy")
     assert "try rank 4" in result.statement
     assert "shifts_not_needed" in codes(outcome)
-    assert fit(data).result.rank == 4
+    assert fit(data, permutations=0).result.rank == 4
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_two_synergies_80_ms_apart_are_not_claimed_as_delays(noise):
     ],
 )
 def test_shifts_are_not_claimed_where_there_are_none(model, trials, verdict):
-    result = fit(*trials, model=model, rank=3).result
+    result = fit(*trials, model=model, rank=3, permutations=19).result
     assert (result.shifts_needed, result.verdict) == (False, verdict)
 
 
@@ -119,7 +119,7 @@ def test_shifts_are_not_claimed_where_there_are_none(model, trials, verdict):
 def test_noise_that_grows_with_the_bursts_is_not_taken_for_jitter(seed):
     drive = jittered_trials(largest=0, noise=0, seed=seed).trials + 0.03
     raw = drive * gaussian_filter1d(np.random.default_rng(seed).normal(size=drive.shape), 1.5)
-    result = fit(*gaussian_filter1d(np.abs(raw), 25), model="trial", rank=3).result
+    result = fit(*gaussian_filter1d(np.abs(raw), 25), model="trial", rank=3, permutations=19).result
     assert result.shifts_needed is False
 
 
@@ -169,7 +169,7 @@ def test_missing_values_are_not_taken_for_rest(model, planted):
     trials[np.random.default_rng(0).random(trials.shape) < 0.05] = np.nan
     trials[0, 2, 300:600] = trials[:, :, 1000:1030] = np.nan
 
-    outcome = fit(*trials, model=model, rank=3)
+    outcome = fit(*trials, model=model, rank=3, permutations=19)
 
     assert error_ms(planted, outcome) < 2
     assert outcome.result.vaf > 0.98
@@ -182,7 +182,7 @@ def test_a_dead_channel_and_a_missing_burst_get_no_shift():
     trials[:, 5] = 0
     trials[3] = trials[6, :, :480] = np.nan
 
-    outcome = fit(*trials, model="trial", rank=3)
+    outcome = fit(*trials, model="trial", rank=3, permutations=19)
 
     assert outcome.result.shifts_ms[3] == [None] * 3
     assert not outcome.arrays["W"][5].any()

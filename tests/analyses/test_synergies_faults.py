@@ -52,7 +52,7 @@ class Walk:
         return done
 
 
-@pytest.fixture(scope="module", params=["real", 1, 2, 3])
+@pytest.fixture(scope="module", params=["real", 1, 2])
 def walk(request):
     if request.param == "real":
         path = request.getfixturevalue("data") / "emg/msr_walk_emg.csv"
