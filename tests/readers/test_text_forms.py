@@ -40,6 +40,7 @@ FORMS = {
     "spaces": CLEAN.replace(",", " "),
     "aligned": each_cell(CLEAN, lambda cell: cell.rjust(11), ""),
     "padded commas": CLEAN.replace(",", " , "),
+    "commas padded with tabs": CLEAN.replace(",", ",\t").replace("\n", "\t\n"),
     "decimal commas": european(CLEAN, ";"),
     "decimal commas, tabs": european(CLEAN, "\t"),
     "decimal commas, spaces": european(CLEAN, "  "),

@@ -16,7 +16,7 @@ _DECLARED = re.compile(r'"?sep=([,;\t| ])', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|\bna?n?\b", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
 _WORDS = re.compile(r"[^1,;\t| ]+(?:[,;\t| ]+[^1,;\t| ]+)*")
-_PADDING = re.compile(r" *([,;\t|]) *| +")
+_PADDING = re.compile(r"[ \t]*([,;|])[ \t]*| *(\t) *| +")
 _LOOSE_COMMA = re.compile(r"(?<!1),|,(?!1)")
 # Spaces part two numbers with commas in them, or any two where `1,1,1` does not follow a label.
 _SPACED_NUMBERS = re.compile(r",.* .*,|^(?!(?=.*a).*,1,).*1 1")
@@ -61,7 +61,11 @@ def _shape(line: str) -> str:
     """The line with values as `1`, text as `a` and no padding: less for the sniffer to misjudge."""
     shape = _QUOTED.sub("1", line[:_SAMPLE_CHARS].rstrip("\n"))
     shape = _NUMBER.sub("1", STAMP.sub("1", shape) if ":" in shape or " sec" in shape else shape)
-    shape = _PADDING.sub(lambda match: match[1] or " ", _WORDS.sub("a", shape).strip(" "))
+    shape = _WORDS.sub("a", shape).strip(" ")
+    inner = shape.strip("\t;| ")
+    if len(inner) > 2 and (inner != "1,1" or "." in line.partition(",")[0]):
+        shape = inner  # a sign at the edge counts only beside a lone value
+    shape = _PADDING.sub(lambda match: match[1] or match[2] or " ", shape)
     in_numbers = _SPACED_NUMBERS.search(shape) and not _LOOSE_COMMA.search(shape.rstrip(","))
     return shape.replace(",", "") if in_numbers else shape
 
