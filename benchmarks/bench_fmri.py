@@ -12,7 +12,7 @@ from nilearn.maskers import NiftiMasker
 from sklearn.decomposition import FastICA
 
 from benchmarks.harness import DATA, Row, best_of, duration, skipped, speedup
-from benchmarks.roofline import of_bandwidth
+from benchmarks.roofline import of_sgemm
 from sigfactor.analyses.fmri.decompose import decompose
 from sigfactor.analyses.fmri.runs import prepare
 from sigfactor.analyses.fmri.spec import FmriSpec
@@ -191,7 +191,7 @@ def full_size():
     smoother = Smoother(voxels, recording.grid.shape, [6 * FWHM_TO_SIGMA / 2] * 3)
     smooth, seconds = best_of(3, lambda: smoother.of_run(volumes, volumes[0, voxels], 1))
     what = "Smoothing 100 volumes of that brain by three voxels FWHM"
-    yield of_bandwidth(what, 2 * smooth.nbytes, "8 x voxels x volumes", seconds)
+    yield of_sgemm(what, 66 * smooth.size, "3 axes x 11 taps x 2 x voxels x volumes", seconds)
 
 
 def rows():

@@ -427,6 +427,13 @@ def test_a_few_cycles_of_simple_waves_are_separated_without_a_warning():
     assert (distance(run, mixing) < 0.05, run.warnings) == (True, [])
 
 
+def test_the_spectrum_of_a_source_peaks_at_its_frequency():
+    hum = np.sin(2 * np.pi * 50 * np.arange(6000) / 256)
+    run = ica(Input(np.vstack((9 * hum, MIXTURE.X[0] + hum)), ReadOptions(rate_hz=256)))
+    arrays = run.outcome.arrays
+    assert arrays["spectrum_frequency"][arrays["source_spectrum"][0].argmax()] == 50
+
+
 def test_components_are_cut_to_what_the_samples_carry():
     run = ica(ideal_mixture(40, 900).X, tol=1e-3)
     assert (run.outcome.result.components, codes(run)[0]) == (30, "components_cut")

@@ -9,7 +9,6 @@ from numba import float32
 from sigfactor.jit import kernel
 from sigfactor.solvers.ica.tiles import ROWS, TILE, Tiles
 from sigfactor.solvers.lanes import load, routine, store, total, zeros
-from sigfactor.solvers.strips import aligned_zeros
 from sigfactor.threads import parallel_map, thread_count
 
 Contrast = Literal["tanh", "cube", "gauss"]
@@ -25,23 +24,20 @@ _TANH, _CUBE = _CONTRASTS.index("tanh"), _CONTRASTS.index("cube")
 
 def fused_sums(Z: Tiles, W: np.ndarray, contrast: Contrast, cross: bool) -> np.ndarray:
     """For y = W z: the sums of g(y) z^T if `cross`, then rows of g(y) y and of g'(y) - g'(0)."""
-    k, rows = Z.rows, -(-Z.rows // ROWS) * ROWS
-    Wt = np.zeros((rows, rows), np.float32)
-    Wt[:k, :k] = W.T
+    k, code = Z.rows, _CONTRASTS.index(contrast)
 
     def add_up(tiles: np.ndarray) -> np.ndarray:
-        Y = aligned_zeros((ROWS, TILE), np.float32)
-        partial = aligned_zeros((rows // ROWS, rows, ROWS * _LANES), np.float32)
-        sums = np.zeros((rows + 2, rows))
-        _add_sums(tiles, Wt, _CONTRASTS.index(contrast), cross, Y, partial, sums)
+        sums = np.zeros((k + 2, k))
+        _add_sums(tiles, W, code, cross, sums)
         return sums
 
+    shares = min(k * k * Z.samples // _WORTH_A_THREAD, _SHARES * thread_count())
+    if shares < 2 or thread_count() == 1:
+        return add_up(Z.tiles)
     # Cut where the sums are carried over anyway, so that the threads do not change the rounding.
-    shares = max(1, min(k * k * Z.samples // _WORTH_A_THREAD, _SHARES * thread_count()))
     size = _SUMMED_TILES * -(-len(Z.tiles) // (shares * _SUMMED_TILES))
     parts = [Z.tiles[first : first + size] for first in range(0, len(Z.tiles), size)]
-    sums = reduce(np.add, parallel_map(add_up, parts))
-    return np.concatenate((sums[:k, :k], sums[rows:, :k]))
+    return reduce(np.add, parallel_map(add_up, parts))
 
 
 @routine
@@ -103,8 +99,8 @@ def _unmix_rows(Wt: np.ndarray, i: int, Z: np.ndarray, Y: np.ndarray) -> None:
 
 
 @routine
-def _add_cross(Y: np.ndarray, Z: np.ndarray, partial: np.ndarray) -> None:
-    """partial[j] += Y Z[j], with the lanes of each of the four sums still apart."""
+def _add_cross(Y: np.ndarray, Z: np.ndarray, i: int, partial: np.ndarray) -> None:
+    """partial[i : i + 4] += Y Z^T, with the lanes of each sum still apart."""
     for j in range(0, len(partial), 2):
         a0 = b0 = c0 = d0 = a1 = b1 = c1 = d1 = zeros(Y, _LANES)
         for t in range(0, TILE, _LANES):
@@ -114,37 +110,33 @@ def _add_cross(Y: np.ndarray, Z: np.ndarray, partial: np.ndarray) -> None:
             a0, b0, c0, d0 = a0 + a * z0, b0 + b * z0, c0 + c * z0, d0 + d * z0
             a1, b1, c1, d1 = a1 + a * z1, b1 + b * z1, c1 + c * z1, d1 + d * z1
         for at, part in enumerate((a0, b0, c0, d0, a1, b1, c1, d1)):
-            place = (j + at // ROWS, at % ROWS * _LANES)
+            place = (i + at % ROWS, (j + at // ROWS) * _LANES)
             store(partial, place, load(partial, place, _LANES) + part)
 
 
-_MATRIX, _STACK = "float32[:, ::1]", "float32[:, :, ::1]"
-
-
-@kernel(f"void({_STACK}, {_MATRIX}, int64, boolean, {_MATRIX}, {_STACK}, float64[:, ::1])")
+@kernel("void(float32[:, :, ::1], float64[:, :], int64, boolean, float64[:, ::1])")
 def _add_sums(
-    tiles: np.ndarray,
-    Wt: np.ndarray,
-    contrast: int,
-    cross: bool,
-    Y: np.ndarray,
-    partial: np.ndarray,
-    sums: np.ndarray,
+    tiles: np.ndarray, W: np.ndarray, contrast: int, cross: bool, sums: np.ndarray
 ) -> None:
-    rows = len(Wt)
+    k = len(W)
+    rows = -(-k // ROWS) * ROWS
+    Wt, Y = np.zeros((rows, rows), np.float32), np.zeros((ROWS, TILE), np.float32)
+    partial = np.zeros((rows, rows * _LANES), np.float32)
+    for i in range(k):
+        for j in range(k):
+            Wt[j, i] = W[i, j]
     for tile in range(len(tiles)):
         Z = tiles[tile]
         for i in range(0, rows, ROWS):
             _unmix_rows(Wt, i, Z, Y)
-            for row in range(ROWS):
+            for row in range(min(ROWS, k - i)):
                 product, bend = _apply_contrast(Y[row], contrast)
-                sums[rows, i + row] += product
-                sums[rows + 1, i + row] += bend
+                sums[k, i + row] += product
+                sums[k + 1, i + row] += bend
             if cross:
-                _add_cross(Y, Z, partial[i // ROWS])
+                _add_cross(Y, Z, i, partial)
         if (tile + 1) % _SUMMED_TILES == 0 or tile + 1 == len(tiles):
-            for i in range(rows):
-                for j in range(rows):
-                    place = (i // ROWS, j, i % ROWS * _LANES)
-                    sums[i, j] += total(load(partial, place, _LANES))
-                    store(partial, place, zeros(Y, _LANES))
+            for i in range(k):
+                for j in range(k):
+                    sums[i, j] += total(load(partial, (i, j * _LANES), _LANES))
+                    store(partial, (i, j * _LANES), zeros(Y, _LANES))
