@@ -1,12 +1,11 @@
 """A signal's spectrogram, and the waveform and envelope spectrum of a band cut from it."""
 
 from dataclasses import dataclass
-from functools import partial
-from operator import call
 
 import numpy as np
 from scipy import fft
 
+from sigfactor.dsp.long_fft import long_rfft
 from sigfactor.dsp.runs import widened
 from sigfactor.dsp.standardise import standardise
 from sigfactor.threads import parallel_map
@@ -61,10 +60,11 @@ class Bands:
         self._trusted = ~widened(missing, window) if missing.any() else None
         self._masks, self._samples = masks, len(x)
         self._size = fft.next_fast_len(len(x) + window, real=True)  # so the ends do not meet
+        self._spectrum = long_rfft(np.pad(centred, (0, self._size - len(x))))
         self._lines_per_row = self._size / window
         self.waveforms = np.empty((len(masks), len(x)), scale.dtype)
 
-        # The waveforms are filtered block by block (overlap-save), beside the one long FFT.
+        # The waveforms are filtered block by block (overlap-save), within the cache.
         reach = min(_REACH * window, len(x))
         size = fft.next_fast_len(min(max(8 * reach, 2**15), len(x) + 2 * reach), real=True)
         gains, step = _filters(masks, window, reach, size), size - 2 * reach
@@ -75,8 +75,7 @@ class Bands:
             filtered = fft.irfft(spectrum * gains, size)
             np.multiply(filtered[:, before : before + out.shape[1]], scale, out=out)
 
-        blocks = [partial(filter_block, first) for first in range(0, len(x), step)]
-        self._spectrum = parallel_map(call, [partial(fft.rfft, centred, self._size), *blocks])[0]
+        parallel_map(filter_block, range(0, len(x), step))
 
     def envelope_hertz(self, rate_hz: float, max_hz: float) -> np.ndarray:
         """The frequencies that all the envelope spectra share."""

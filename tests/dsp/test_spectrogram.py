@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
+from sigfactor.dsp.long_fft import long_rfft
 from sigfactor.dsp.spectrogram import Bands, spectrogram
 
 RATE = 8000
@@ -17,6 +18,12 @@ def test_the_spectrogram_matches_scipy(window, hop):
     options = {"nperseg": window, "noverlap": window - hop, "boundary": None, "padded": False}
     expected = 2 * np.abs(signal.stft(x - x.mean(), **options)[2])
     np.testing.assert_allclose(spectrogram(x, window, hop), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [2**19, 2**4 * 3**8 * 5, 2 * 3 * 5**8, 3**12, 2 * 7**7])
+def test_a_long_fft_is_numpys(size):
+    x = np.random.default_rng(0).standard_normal(size, np.float32)
+    assert np.abs(long_rfft(x) - np.fft.rfft(x)).max() < 1e-5 * size**0.5
 
 
 def test_only_the_frames_that_hold_a_missing_sample_are_missing():

@@ -31,9 +31,13 @@ def diagnose(machine, x, *references, **spec):
     return run(machine, x, *references, **spec).outcome.result
 
 
+def _no_factors(scope, x):
+    return None
+
+
 def without_nmf_bands():
     """A context that spares the third of a job that only the figures need."""
-    return mock.patch.object(Scope, "factorise", lambda scope, x: None)
+    return mock.patch.object(Scope, "factorise", _no_factors)
 
 
 def finding(result):

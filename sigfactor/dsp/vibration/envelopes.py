@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import fft, ndimage
 
+from sigfactor.dsp.long_fft import long_rfft
 from sigfactor.dsp.spectrogram import hann
 from sigfactor.dsp.vibration.lines import noise_floor, tasks_of
 from sigfactor.threads import parallel_map
@@ -44,7 +45,7 @@ class Carrier:
 
         parallel_map(add_dither, range(0, len(x), _BLOCK_SAMPLES))
         _fade(faded, len(x) // _FADE_PARTS + 1)
-        plain = fft.rfft(faded)
+        plain = long_rfft(faded)
         seconds = len(x) / rate_hz
         power = plain.real**2 + plain.imag**2
         floor = noise_floor(power, max(31, round(_FLOOR_BLOCK_HZ * seconds)))
