@@ -3,7 +3,6 @@
 import asyncio
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -121,20 +120,24 @@ def _many_jobs(service: Service) -> Iterator[Row]:
         processes[f"the {queue} worker"] = worker = service.child(queue)
         processes |= {f"{queue} child {n}": child for n, child in enumerate(worker.children(), 1)}
 
-    def resident() -> Counter[str]:
-        return Counter({name: process.memory_info().rss for name, process in processes.items()})
+    def resident() -> list[int]:
+        return [process.memory_info().rss for process in processes.values()]
 
     run(3)  # until the allocators have settled
-    before, stored = resident(), service.db.info("memory")["used_memory"]
-    run(20)
-    (growths := resident()).subtract(before)
-    ((name, growth),) = growths.most_common(1)
+    sizes, stored = [resident()], service.db.info("memory")["used_memory"]
+    for _ in range(20):
+        run(1)
+        sizes.append(resident())
+    steps = dict(zip(processes, np.diff(sizes, axis=0).T, strict=True))
+    name = max(steps, key=lambda name: steps[name].sum())
+    growth = steps[name].sum()
+    # A leak is spread evenly. Python's table of interned strings moves once, in one step.
     yield Row(
         "Largest growth of any process but Redis over 20,000 jobs",
         f"{growth / 1e6:.1f} MB",
-        figure=f"{growth / 20_000:.0f} bytes a job, in {name}",
+        figure=f"in {name}; {steps[name].max() / 1e6:.1f} MB of it within 1,000 jobs",
         target="none",
-        met=growth < 2e6,
+        met=bool(growth < 2e6),
     )
     per_job = (service.db.info("memory")["used_memory"] - stored) / 20_000
     yield Row("Redis memory per stored tiny job", f"{per_job / 1000:.1f} kB")
