@@ -35,7 +35,7 @@ pins:
 	$(PIN) --output-file requirements.txt
 	$(PIN) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
 
-# h5py and CleverCSV have no wheels for a later Python.
+# h5py has no wheels for a later Python.
 .venv/created:
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || \
 		{ echo "sigfactor needs Python 3.11 to 3.14. Name one: make PYTHON=python3.12"; exit 1; }
