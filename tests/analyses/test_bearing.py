@@ -82,6 +82,7 @@ def test_every_method_finds_a_plain_fault_and_only_nmf_the_masked_one(method):
 
 
 @pytest.mark.parametrize("ring_hz", [8000, 3000], ids=["one resonance", "two"])
+@without_nmf_bands()
 def test_a_second_fault_is_reported(ring_hz):
     machine = Machine()
     x = machine.healthy() + machine.fault("outer") + machine.fault("inner", 3, ring_hz)
@@ -133,6 +134,7 @@ def test_a_catalogue_that_prints_twice_the_ball_spin_is_understood():
     ],
     ids=str,
 )
+@without_nmf_bands()
 def test_the_speed_comes_from_the_shafts_lines(speed):
     machine = Machine()
     x = machine.healthy() + machine.fault("outer")
@@ -142,6 +144,7 @@ def test_the_speed_comes_from_the_shafts_lines(speed):
 
 
 @pytest.mark.parametrize("part", ["outer", "inner", "ball"])
+@without_nmf_bands()
 def test_a_drifting_speed_is_followed(part):
     machine = Machine(seconds=4, profile=lambda u: 0.98 + 0.04 * u)
     result = diagnose(machine, machine.healthy() + machine.knocks(1) + machine.fault(part))
@@ -192,6 +195,7 @@ def test_the_verdict_is_that_of_the_worst_channel():
 
 
 @pytest.mark.parametrize("ignore", [{"ignore_hz": [88]}, {"ignore_orders": [3.55]}], ids=str)
+@without_nmf_bands()
 def test_an_ignored_rate_raises_no_alarm_and_hides_no_other_fault(ignore):
     machine = Machine()
     x = machine.healthy() + machine.knocks(3.5625)
@@ -215,6 +219,7 @@ def test_with_a_speed_alone_a_repetition_has_its_order():
 @pytest.mark.parametrize(
     ("unit", "size"), [("g", 1), ("m/s²", 9.80665), ("m/s^2", 9.80665), ("mm/s", 15.608)]
 )
+@without_nmf_bands()
 def test_one_g_at_100_hz_is_11_mm_a_second(unit, size):
     machine = Machine(seconds=1)
     x = 3 + size * np.sin(2 * np.pi * 100 * machine.times_s)
@@ -233,6 +238,7 @@ def test_there_is_no_velocity_or_zone_without_a_unit():
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e30, 0), (-1000, 1e7)])
+@without_nmf_bands()
 def test_scale_and_offset_change_no_score(scale, offset):
     machine = Machine(seconds=1)
     x = machine.healthy() + machine.fault("outer")

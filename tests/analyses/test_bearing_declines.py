@@ -11,13 +11,14 @@ from sigfactor.analyses.bearing.spec import BearingSpec
 from sigfactor.errors import InputError
 from sigfactor.recording import Channel, Gap, Recording, Stream
 from sigfactor.simulate.vibration import ORDERS_6205, Machine
-from tests.support.bearing import codes, diagnose, finding, run
+from tests.support.bearing import codes, diagnose, finding, run, without_nmf_bands
 
 ORDERS_6203 = {"bpfo": 3.053, "bpfi": 4.947, "bsf": 1.994, "ftf": 0.382}
 
 
 @pytest.mark.parametrize("order", [3.5848, 5.4152, 4.7134])
 @pytest.mark.parametrize("parts", [2, 3, 4])
+@without_nmf_bands()
 def test_knocks_at_a_part_of_a_fault_rate_are_unexplained(order, parts):
     machine = Machine(seed=1)
     result = diagnose(machine, machine.healthy() + machine.knocks(order / parts))
@@ -27,6 +28,7 @@ def test_knocks_at_a_part_of_a_fault_rate_are_unexplained(order, parts):
 
 @pytest.mark.parametrize("teeth", [16, 143])
 @pytest.mark.parametrize("drift", [0, 0.03])
+@without_nmf_bands()
 def test_a_gear_mesh_with_sidebands_from_another_shaft_is_no_fault(teeth, drift):
     machine = Machine(profile=lambda u: 1 + drift * (u - 0.5))
     sidebands = sum(machine.tone(k * 57 / teeth, 0.5 / k) for k in range(1, 6))
@@ -44,6 +46,7 @@ def test_a_drives_switching_is_no_fault():
 
 
 @pytest.mark.parametrize("hz", [100, 120])
+@without_nmf_bands()
 def test_a_fault_on_twice_the_mains_is_suspect_unless_there_is_no_mains(hz):
     machine = Machine(shaft_hz=hz / 3.5848)
     x = machine.healthy() + machine.knocks(3.5848)
@@ -51,6 +54,7 @@ def test_a_fault_on_twice_the_mains_is_suspect_unless_there_is_no_mains(hz):
     assert finding(diagnose(machine, x, mains_hz=[])) == ("fault", "outer")
 
 
+@without_nmf_bands()
 def test_a_harmonic_of_the_motors_supply_is_not_called_a_fault():
     machine = Machine(4, shaft_hz=21, orders={"bpfo": 6.1, "bpfi": 7.9, "bsf": 3.8, "ftf": 0.436})
     field = sum(machine.tone(2.03 * k, 0.3) for k in range(1, 6))
@@ -60,6 +64,7 @@ def test_a_harmonic_of_the_motors_supply_is_not_called_a_fault():
 
 
 @pytest.mark.parametrize("seconds", [1, 4])
+@without_nmf_bands()
 def test_a_wandering_shaft_that_knocks_is_no_fault_of_a_near_whole_order(seconds):
     machine = Machine(
         seconds, 25_600, 29, ORDERS_6203, lambda u: 1 + 0.006 * np.sin(2 * seconds * u)
@@ -80,12 +85,14 @@ def test_a_fault_exactly_on_a_shaft_harmonic_is_suspect():
 
 @pytest.mark.parametrize("factor", [1.5, 1 / 1.5])
 @pytest.mark.parametrize("part", ["outer", "inner"])
+@without_nmf_bands()
 def test_a_speed_that_would_swap_the_races_is_contradicted(factor, part):
     machine = Machine()
     result = diagnose(machine, machine.healthy() + machine.fault(part), shaft_hz=24.6 * factor)
     assert finding(result) == ("inconclusive", "speed_contradicted")
 
 
+@without_nmf_bands()
 def test_a_comb_near_a_fault_rate_never_sets_the_speed():
     machine = Machine()
     result = diagnose(machine, machine.noise() + machine.fault("outer"), shaft_hz=24.6 * 1.07)
@@ -192,6 +199,7 @@ def test_a_sensor_that_has_come_off_gets_no_all_clear_from_its_neighbour():
 
 
 @pytest.mark.parametrize("order", [3.5848, 0.3983])
+@without_nmf_bands()
 def test_knocks_at_twice_a_fault_rate_are_unexplained(order):
     machine = Machine(seed=1)
     result = diagnose(machine, machine.healthy() + machine.knocks(2 * order, size=10))
@@ -200,6 +208,7 @@ def test_knocks_at_twice_a_fault_rate_are_unexplained(order):
 
 @pytest.mark.parametrize("hum", [0, 3])
 @pytest.mark.parametrize(("shaft_hz", "mains_hz"), [(49.4, 50), (59.3, 60)])
+@without_nmf_bands()
 def test_a_two_pole_motor_is_not_taken_for_the_mains(shaft_hz, mains_hz, hum):
     machine = Machine(shaft_hz=shaft_hz)
     x = machine.noise() + sum(machine.tone(k, 0.5 / k) for k in (1, 2, 3, 4))

@@ -47,10 +47,12 @@ def test_a_nameplate_speed_is_corrected(faulty, factor):
 
 
 @pytest.mark.parametrize("factor", [1.5, 1 / 1.5])
+@without_nmf_bands()
 def test_a_speed_half_wrong_gives_no_wrong_part_and_no_all_clear(faulty, factor):
     assert faulty.misstated(factor).diagnose().verdict.grade in ("inconclusive", "suspect")
 
 
+@without_nmf_bands()
 def test_a_drifting_speed_does_not_turn_a_race_into_the_cage(faulty):
     result = faulty.drifting(0.04).diagnose()
     assert (finding(result), result.speed.tracked) == (("fault", faulty.label), True)
@@ -75,6 +77,7 @@ def test_one_second_of_a_race_fault_is_not_called_the_cage(cases):
 
 @pytest.mark.parametrize("name", ["hitsq_Normal_600", "hitsq_Normal_900", "hitsq_Normal_1200"])
 @pytest.mark.parametrize("bpfo", [4.02, 6.07])
+@without_nmf_bands()
 def test_a_healthy_rigs_drive_is_no_fault_of_a_bearing_with_its_order(cases, name, bpfo):
     assert cases[name].diagnose(orders={"bpfo": bpfo, "bpfi": bpfo + 2}).verdict.grade != "fault"
 

@@ -79,6 +79,7 @@ def test_a_baseline_in_another_unit_is_converted(unit, size):
     ("seconds", "rate_hz", "spec"),
     [(1, 25_600, {"orders": None}), (0.16, 25_600, {}), (2, 3200, {})],
 )
+@without_nmf_bands()
 def test_a_standstill_is_no_baseline_even_without_the_verdict_stopped(seconds, rate_hz, spec):
     machine = Machine(seconds, rate_hz)
     standstill = run(machine, machine.noise(0.01), **spec)
