@@ -57,7 +57,8 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own first imports all that compiling needs, which takes 0.4 s."""
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # without a writable cache, each start compiles

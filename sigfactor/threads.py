@@ -8,9 +8,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
@@ -18,6 +19,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
 _spread = ContextVar("spread", default=False)
 _limit: int | None = None
 _blas_lock = threading.Lock()
@@ -26,10 +28,17 @@ _blas_users = 0
 
 
 def core_count() -> int:
-    """The cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may run on, or its container's quota of them."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _quota() or cores or 1)
+
+
+@cache
+def _quota() -> int | None:
+    with suppress(OSError, ValueError):  # no such file, or `max`
+        allowed, period = map(int, _QUOTA_FILE.read_text().split())
+        return -(-allowed // period)
+    return None
 
 
 def limit_threads(count: int) -> None:

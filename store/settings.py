@@ -1,7 +1,7 @@
 """The service's settings, read from `SIGFACTOR_*` environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import psutil
 from platformdirs import user_data_path
@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     keep_records_days: float | None = Field(None, gt=0)
     keep_audit_days: int | None = Field(None, ge=1, le=36_500)
 
+    device: Literal["cpu", "gpu"] = "cpu"
     long_job_s: float = Field(2, ge=0)
     job_time_limit_s: float = Field(3600, gt=0)
     job_memory_limit_bytes: ByteSize = Field(

@@ -23,3 +23,11 @@ def test_a_kernel_is_compiled_afresh_when_a_file_that_it_calls_changes(tmp_path,
 
         assert advance(10) == 10 + step
         del sys.modules["sigfactor.solvers.caller"], sys.modules["sigfactor.solvers.called"]
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SIGFACTOR_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    monkeypatch.setattr(jit, "_source_digest", lambda module: "digest")
+
+    assert jit.kernel("int64(int64)")(lambda x: x + 1)(1) == 2

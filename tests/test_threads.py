@@ -33,3 +33,15 @@ def test_the_error_is_the_one_that_a_single_thread_would_meet():
 
     with pytest.raises(ValueError, match="item 0"):
         parallel_map(work, range(50))
+
+
+@pytest.mark.parametrize(
+    ("quota", "cores"), [("max 100000", 64), ("150000 100000", 2), ("20000 100000", 1), (None, 64)]
+)
+def test_a_containers_quota_bounds_the_cores(quota, cores, tmp_path, monkeypatch):
+    if quota:
+        (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr(threads, "_QUOTA_FILE", tmp_path / "cpu.max")
+    monkeypatch.setattr(threads, "_quota", threads._quota.__wrapped__)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    assert threads.core_count() == cores

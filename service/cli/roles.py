@@ -12,6 +12,7 @@ import httpx
 
 from service.cli.local_redis import start_redis
 from service.cli.supervisor import Child, Supervisor, python_module
+from sigfactor.errors import InputError
 from sigfactor.threads import core_count
 from store.connection import OUTAGE, connect
 from store.errors import StartupError
@@ -86,11 +87,22 @@ def _start_workers(
     supervisor: Supervisor, settings: Settings, queues: Sequence[str], slots: int | None
 ) -> None:
     """Short jobs get a core each. Long jobs run one at a time, on every core."""
+    if settings.device == "gpu":
+        _require_gpu()
     for queue in queues:
         count = (slots or core_count()) if queue == "short" else 1
         supervisor.start(Child(f"{queue} worker", python_module("workers", queue, count)))
     if settings.webhook_hosts and "short" in queues:
         supervisor.start(Child("courier", python_module("workers.courier")))
+
+
+def _require_gpu() -> None:
+    from sigfactor.devices import find_gpu  # loads NumPy
+
+    try:
+        find_gpu()
+    except InputError as error:
+        raise StartupError(error.detail) from error
 
 
 def _write_key(path: Path) -> None:

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 
 import pytest
 
@@ -42,6 +43,14 @@ def test_start_up_refuses_a_redis_that_may_evict(service):
             prepare_store(_settings(service))
     finally:
         service.db.config_set("maxmemory-policy", "noeviction")
+
+
+def test_a_worker_refuses_to_start_without_the_gpu_that_it_was_promised(service):
+    no_gpu = {"SIGFACTOR_DEVICE": "gpu", "CUDA_VISIBLE_DEVICES": ""}
+    command = [*service.command, "worker", "--data-dir", service.data_dir]
+    ended = subprocess.run(command, env=service.environment | no_gpu, capture_output=True)
+    assert (ended.returncode, b"CuPy reaches none" in ended.stderr) == (1, True)
+    assert b"Traceback" not in ended.stderr
 
 
 def test_start_up_refuses_a_store_from_a_later_version(service):
