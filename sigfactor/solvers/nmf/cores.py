@@ -13,7 +13,8 @@ from sigfactor.threads import parallel_map, thread_count
 # The multiply-adds that repay handing work to a thread which has just had some, or an idle one.
 _RUN_WORK = 4_000_000
 _LOT_WORK = 16_000_000
-_LONG_RUN = 128  # strips, beside whose pass the update of W on one thread counts for little
+_RUNS_EACH = 8
+_LONG_RUN = 64  # strips, beside whose pass the update of W on one thread counts for little
 
 
 class CorePasses:
@@ -33,7 +34,10 @@ class CorePasses:
     def advance(self, weights: np.ndarray, states: np.ndarray, chosen: np.ndarray) -> None:
         threads = thread_count()
         runs = min(threads, self._work // _RUN_WORK)
-        if runs > 1 and (len(chosen) == 1 or self._H.shape[1] >= _LONG_RUN * runs):
+        long_runs_each = self._H.shape[1] // (_LONG_RUN * max(runs, 1))
+        if runs > 1 and (len(chosen) == 1 or long_runs_each):
+            # With several runs each, a thread that falls behind leaves more to the others.
+            runs *= max(min(long_runs_each, self._work // (_LOT_WORK * runs), _RUNS_EACH), 1)
             for start in chosen:
                 own = weights[start, None], states[start, None]
                 shared = partial(self._shared_pass, start, *own, runs)

@@ -11,6 +11,7 @@ from sigfactor.threads import parallel_map, thread_count
 
 _CONSTANT = 1e-12  # of the energy: a matrix that varies less has no variance to explain
 _BLOCK_ENTRIES = 2**18  # that one thread takes at a time
+_PARTIAL_ENTRIES = 2**20  # in all the partial sums of V V^T
 _LEAST_STRIPS = 8  # of a block, so that a product over it keeps BLAS busy
 
 
@@ -90,7 +91,7 @@ def gram_of(V: np.ndarray) -> np.ndarray:
         return np.asarray(sum(X @ X.T for X in (_side_by_side(V[block]) for block in some)))
 
     every = blocks(*V.shape[:2])
-    parts = min(thread_count(), len(every))
+    parts = min(max(thread_count(), _PARTIAL_ENTRIES // V.shape[1] ** 2), len(every))
     return np.asarray(sum(parallel_map(add_up, [every[part::parts] for part in range(parts)])))
 
 
