@@ -7,7 +7,7 @@ from scipy import fft, signal
 from sigfactor.dsp.standardise import standardise
 from sigfactor.dsp.vibration.envelopes import Carrier, demodulate, grid
 from sigfactor.dsp.vibration.levels import band_rms
-from sigfactor.dsp.vibration.lines import line_spectra, waves
+from sigfactor.dsp.vibration.lines import line_spectra, noise_floor, waves
 from sigfactor.dsp.vibration.pickers import autogram_gain, kurtogram_band
 from sigfactor.dsp.vibration.shaft import Survey
 from sigfactor.dsp.vibration.tachometer import read_pulses
@@ -43,6 +43,12 @@ def test_each_level_of_the_grid_covers_the_spectrum_with_equal_bands(bins, narro
         assert len({band.stop - band.start for band in level}) == 1
         assert level[0].start == 0
         assert bins - 16 <= level[-1].stop <= bins
+
+
+def test_a_long_signals_floor_has_no_seams():
+    carrier = Carrier.of(standardise(Machine(seconds=12).noise()).x, 25_600)
+    expected = noise_floor(np.abs(carrier.plain) ** 2, 20 * 12)
+    np.testing.assert_allclose(carrier.floor, expected, rtol=1e-5)
 
 
 def test_a_signal_that_speeds_up_is_one_tone_once_steadied():

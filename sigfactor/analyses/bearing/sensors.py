@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -121,7 +122,7 @@ def rounded(value: float) -> float:
 def _without_padding(data: np.ndarray) -> slice:
     """The longest part that is free of the zeros or held values with which loggers fill a block."""
     samples = data.shape[1]
-    still = runs_of((data[:, 1:] == data[:, :-1]).all(axis=0))
+    still = runs_of(reduce(np.logical_and, (x[1:] == x[:-1] for x in data)))
     long = still[still[:, 1] - still[:, 0] >= max(_PADDING_SAMPLES, _PADDING_SHARE * samples)]
     starts, stops = np.append(0, long[:, 1] + 1), np.append(long[:, 0], samples)
     longest = (stops - starts).argmax()
@@ -203,7 +204,7 @@ def _sensor(channel: Channel, x: np.ndarray) -> Sensor | None:
     low, high = _finite_range(channel.name, x)
     if high - low < 1e-100:
         return None
-    at_the_ends = int(np.count_nonzero(x == low) + np.count_nonzero(x == high))
+    at_the_ends = sum(parallel_map(lambda end: int(np.count_nonzero(x == end)), (low, high)))
     scaled = standardise(x)
     return Sensor(channel.name, channel.unit, scaled.x, scaled.rms, (at_the_ends - 2) / len(x))
 

@@ -47,11 +47,9 @@ class Carrier:
         _fade(faded, len(x) // _FADE_PARTS + 1)
         plain = long_rfft(faded)
         seconds = len(x) / rate_hz
-        power = plain.real**2 + plain.imag**2
-        floor = noise_floor(power, max(31, round(_FLOOR_BLOCK_HZ * seconds)))
-        power /= _TONE_CEILING
-        level = np.sqrt(np.maximum(floor, power, out=power), out=power)
-        return cls(faded, plain, plain * np.reciprocal(level, out=level), floor, seconds)
+        return cls(
+            faded, plain, *_whiten(plain, max(31, round(_FLOOR_BLOCK_HZ * seconds))), seconds
+        )
 
     @property
     def nyquist_hz(self) -> float:
@@ -76,6 +74,23 @@ class Carrier:
 
         parallel_map(resample, range(0, len(x), _BLOCK_SAMPLES))
         return Carrier.of(x, len(x) / self.seconds)
+
+
+def _whiten(plain: np.ndarray, block: int) -> tuple[np.ndarray, np.ndarray]:
+    """The whitened spectrum, and its floor from the medians of blocks."""
+    whitened, floor = np.empty_like(plain), np.empty(len(plain), np.float32)
+    step = block * (_BLOCK_SAMPLES // block + 8)
+
+    def fill(first: int) -> None:
+        part, before = slice(first, first + step), min(first, block)
+        wider = plain[first - before : part.stop + block]  # the floor runs between the medians
+        power, own = wider.real**2 + wider.imag**2, slice(before, before + step)
+        floor[part] = noise_floor(power, block)[own]
+        gain = 1 / np.sqrt(np.maximum(floor[part], power[own] / _TONE_CEILING))
+        np.multiply(plain[part], gain, out=whitened[part])
+
+    parallel_map(fill, range(0, len(plain), step))
+    return whitened, floor
 
 
 def _fade(x: np.ndarray, samples: int) -> np.ndarray:
