@@ -149,8 +149,8 @@ def _plain_block(sheet: Sheet, outline: Outline) -> Block | None:
     first = outline.first_row
     if len(sheet[0]) == outline.width and all(isinstance(c, float) for c in sheet[first]):
         with suppress(TypeError):  # unlike NumPy, `array` takes no text for a number
-            values = np.frombuffer(array("d", chain.from_iterable(sheet[first:])))
-            values = values.reshape(-1, outline.width)
+            cells = array("d", chain.from_iterable(sheet[first:]))
+            values = np.frombuffer(cells).reshape(-1, outline.width)
             return Block(values, lambda row: first + row + 1, frozenset(), (), 0, (), ())
     return None
 

@@ -58,7 +58,7 @@ def starts_for(problem: Problem, unshifted: Factors, settings: Settings) -> list
     live = np.flatnonzero(problem.rows.any(axis=(1, 2)))
     if problem.model == "channel":
         picks = {
-            tuple(rng.choice(live, rank, replace=rank > len(live)).tolist()): None
+            tuple(live[rng.choice(len(live), rank, replace=rank > len(live))]): None
             for _ in range(settings.starts - 1)
         }
         templates = [problem.rows[list(pick), 0] for pick in picks]
