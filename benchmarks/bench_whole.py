@@ -30,8 +30,8 @@ def rows(only: str = "") -> Iterator[Table]:
             for size in series.sizes:
                 with tempfile.TemporaryDirectory() as folder:
                     made = series.make(Path(folder), size)
-                    print(f"{series.name}: {made.shape}", file=sys.stderr)
                     lines.append((series, made.shape, measure(series, made, client, Path(folder))))
+                    print(*_times(*lines[-1])[:5], sep="; ", file=sys.stderr)  # as progress
 
     yield Table(
         ("Task", "Input", "Library", "Command", "HTTP", "Peak", *map(str.title, STAGES)),

@@ -71,8 +71,8 @@ def best_of(repeats: int, action: Callable[[], Value]) -> tuple[Value, float]:
 
 
 def best_within(action: Callable[[], Value], most: int = 7) -> tuple[Value, float]:
-    """The value and time of its quickest run. It runs again until 5 s are spent."""
+    """The value and time of its quickest run. It runs again until 4 s are spent."""
     runs = [best_of(1, action)]
-    while len(runs) < most and sum(seconds for _, seconds in runs) < 5:
+    while len(runs) < most and sum(seconds for _, seconds in runs) < 4:
         runs.append(best_of(1, action))
     return min(runs, key=lambda run: run[1])

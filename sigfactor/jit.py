@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OWN_IMPORT = re.compile(rb"^from sigfactor\.\S+ import (?:\([^)]*\)|.*)", re.MULTILINE)
 
 
-def kernel(*signatures: Any, fastmath: bool = True) -> Callable[[Function], Function]:
+def kernel(*signatures: Any, fastmath: bool | set[str] = True) -> Callable[[Function], Function]:
     """Compile a function as its module is imported, so that no job waits for the compiler.
 
     Only a function that other kernels call may leave out its signatures. `fastmath` assumes

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Series:
     make: Callable[[Path, Any], Made]
     sizes: tuple[Any, ...]
     quality: str = ""  # what the score is, if there is a peer; lower is better
+    options: dict[str, Any] = field(default_factory=dict)  # for reading
 
 
 def _saved(folder: Path, V: np.ndarray) -> list[tuple[str, Path]]:
@@ -194,6 +195,7 @@ SERIES = (
         partial(_matrix, channels=1500, rank=50),
         (1500,),
         "1 - VAF",
+        {"layout": "channels_first"},
     ),
     Series("shift_nmf", _SHIFTS, _delayed, (2000, 20_000, 200_000)),
     Series("robust_nmf", {"analysis": "robust_nmf"}, _vibration, (1, 10, 100)),

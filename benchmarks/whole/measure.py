@@ -17,7 +17,8 @@ from benchmarks.whole.cases import EARLIER, Made, Series
 from sigfactor.client import Client, Input
 from tests.support.live import COMMAND
 
-PEER_LIMIT_S = 60
+# A peer is stopped once it has had both this long, and so many times our command's time.
+_PATIENCE_S, _PATIENCE = 15, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +49,14 @@ class Measured:
 
 
 def measure(series: Series, made: Made, client: Client, folder: Path) -> Measured:
-    spec, found = json.dumps(series.spec), folder / "found.npz"
+    spec, options, found = json.dumps(series.spec), json.dumps(series.options), folder / "found.npz"
     given = [f"{role}={path}" for role, path in made.inputs]
-    library = json.loads(_fresh(_module("probe", spec, found, *given)).printed)
+    library = json.loads(_fresh(_module("probe", spec, options, found, *given)).printed)
     score = made.score(np.load(found)) if series.quality else None
 
     words = [path if role == "data" else f"--{role}={path}" for role, path in made.inputs]
-    command = [*COMMAND, "run", series.spec["analysis"], *words, "--spec", spec, "--json"]
+    words += ["--spec", spec, "--options", options, "--json"]
+    command, _ = best_within(lambda: _fresh([*COMMAND, "run", series.spec["analysis"], *words]), 3)
     timings, http_s = _over_http(series, made, client)
     stages_s = {stage: share * library["seconds"] for stage, share in library["shares"].items()}
     stages_s["write"] = timings["write_s"]
@@ -66,10 +68,10 @@ def measure(series: Series, made: Made, client: Client, folder: Path) -> Measure
         two_cores_s=library.get("two_cores_s"),
         growth_bytes=library["growth"],
         stages_s=stages_s,
-        command=best_within(lambda: _fresh(command), 3)[0],
+        command=command,
         http_s=http_s,
         score=score,
-        peer=_peer(series, made, found) if series.quality else None,
+        peer=_peer(series, made, found, command.seconds) if series.quality else None,
     )
 
 
@@ -84,7 +86,7 @@ def _over_http(series: Series, made: Made, client: Client) -> tuple[dict[str, fl
         return client.analyze({"analysis": analysis}, *as_inputs(inputs))
 
     def as_inputs(inputs):
-        return [Input(source(path), role=role) for role, path in inputs]
+        return [Input(source(path), role=role, **series.options) for role, path in inputs]
 
     inputs, jobs = as_inputs(made.inputs), []
     job, seconds = best_within(
@@ -95,13 +97,14 @@ def _over_http(series: Series, made: Made, client: Client) -> tuple[dict[str, fl
     return job.document["timings"], seconds
 
 
-def _peer(series: Series, made: Made, found: Path) -> Peer:
+def _peer(series: Series, made: Made, found: Path, ours_s: float) -> Peer:
+    limit_s = max(_PATIENCE_S, _PATIENCE * ours_s)
     files = [path for _, path in made.inputs]
     command = _module("peers", series.spec["analysis"], json.dumps(series.spec), found, *files)
     runs = []
-    script, _ = best_within(lambda: runs.append(_fresh(command, PEER_LIMIT_S)) or runs[-1], 3)
+    script, _ = best_within(lambda: runs.append(_fresh(command, limit_s)) or runs[-1], 3)
     if script.stopped:
-        return Peer(script, PEER_LIMIT_S, None)
+        return Peer(script, limit_s, None)
     return Peer(script, min(float(run.printed) for run in runs), made.score(np.load(found)))
 
 

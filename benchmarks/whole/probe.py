@@ -1,4 +1,4 @@
-"""Times one case through the library, in a process of its own: SPEC OUT ROLE=FILE..."""
+"""Times one case through the library, in a process of its own: SPEC OPTIONS OUT ROLE=FILE..."""
 
 import json
 import os
@@ -50,10 +50,12 @@ def stage_shares(action):
     return {stage: seconds / spent.total() for stage, seconds in spent.items()}
 
 
-def main(spec, out, *given):
+def main(spec, options, out, *given):
+    reading = ReadOptions(**json.loads(options))
+
     def run():
         pairs = (item.split("=", 1) for item in given)
-        inputs = [input_of(role, Path(path), ReadOptions()) for role, path in pairs]
+        inputs = [input_of(role, Path(path), reading) for role, path in pairs]
         return analyze(json.loads(spec), *inputs)
 
     load_all()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import mask_of, runs_of
+from sigfactor.runs import mask_of, runs_of
 
 _SHORTEST_S = 0.01
 _SHORTEST_SAMPLES = 6

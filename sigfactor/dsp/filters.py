@@ -1,7 +1,7 @@
 """Zero-phase Butterworth filters for one channel."""
 
 from functools import lru_cache
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def zero_phase(
 
 
 # Products may fuse with sums, but full fastmath would reorder them and be twice as slow.
-@kernel("void(float64[::1], float64[::1], float64[:])", fastmath=cast(bool, {"contract"}))
+@kernel("void(float64[::1], float64[::1], float64[:])", fastmath={"contract"})
 def _filter_pair(first: np.ndarray, second: np.ndarray, x: np.ndarray) -> None:
     """Run two sections over `x` in place, from the steady state for its first value.
 

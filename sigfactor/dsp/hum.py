@@ -13,7 +13,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 
-from sigfactor.dsp.runs import blocks_of
+from sigfactor.runs import blocks_of
 
 _CYCLES = 3  # of the mains, in one block
 _SEARCH_BLOCKS = 96  # about five seconds, over which the frequency holds still

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from sigfactor.dsp.runs import blocks_of
+from sigfactor.runs import blocks_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft
 
 from sigfactor.dsp.long_fft import long_rfft
-from sigfactor.dsp.runs import widened
 from sigfactor.dsp.standardise import standardise
+from sigfactor.runs import widened
 from sigfactor.threads import parallel_map
 
 _BLOCK_SAMPLES = 2**17  # transformed at one time, within the cache

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sigfactor.runs import slices
 from sigfactor.threads import parallel_map
 
 _BLOCK_SAMPLES = 2**17  # held in float64 at one time, within the cache
@@ -19,7 +20,7 @@ def standardise(x: np.ndarray) -> Standardised:
     """A NaN stays, and is left out of the mean and the variance. A constant gives zeros."""
     low, high = float(np.fmin.reduce(x)), float(np.fmax.reduce(x))
     middle, scale = low / 2 + high / 2, high / 2 - low / 2
-    blocks = [slice(first, first + _BLOCK_SAMPLES) for first in range(0, len(x), _BLOCK_SAMPLES)]
+    blocks = slices(len(x), _BLOCK_SAMPLES)
 
     def within_one(block: slice) -> np.ndarray:
         y: np.ndarray = np.subtract(x[block], middle, dtype=np.float64)

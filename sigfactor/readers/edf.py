@@ -23,6 +23,7 @@ from sigfactor.readers.marks import is_trigger
 from sigfactor.readers.options import ReadOptions
 from sigfactor.readers.sides import side_of
 from sigfactor.recording import Channel, Event, Gap, Recording
+from sigfactor.runs import slices
 
 _KIND = "an EDF or BDF file"
 _BDF = b"\xffBIOSEMI"
@@ -151,8 +152,7 @@ def _load(layout: _Layout, signals: Sequence[_Signal], rows: list[int]) -> np.nd
     def fill(span: slice, block: np.ndarray) -> None:
         windows = sliding_window_view(block, shape[2] * layout.word, axis=1).swapaxes(0, 1)
         step = max(_CACHED_VALUES // (len(block) * shape[2]), 1)
-        for first in range(0, len(rows), step):
-            some = slice(first, first + step)
+        for some in slices(len(rows), step):
             part = data[some, span.start * shape[2] : span.stop * shape[2]]
             stored = np.ascontiguousarray(windows[starts[some]]).reshape(len(part), -1)
             values = _integers(stored, layout.word).astype(float)

@@ -15,6 +15,7 @@ from sigfactor.reports.peaks import bin_starts, extremes, span, thin
 from sigfactor.reports.sheet import beside, name_rows, size_of
 from sigfactor.reports.style import BLUE, GREY, INK, PALE, SMALL
 from sigfactor.reports.words import number, short
+from sigfactor.runs import runs_of
 
 _FILLED = 0.8  # of a lane's height
 _ROOM_FOR_SCALE = 0.4  # inches of a lane
@@ -91,7 +92,7 @@ class Lanes:
         tops, bottoms = (np.column_stack([x, self.y(lane, edge)]) for edge in (high, low))
         outlines = [
             np.vstack([tops[start:stop], bottoms[start:stop][::-1]])
-            for start, stop in _runs_of(np.isfinite(high - low))
+            for start, stop in runs_of(np.isfinite(high - low))
         ]
         self.ax.add_collection(PolyCollection(outlines, **style), autolim=False)
 
@@ -112,7 +113,7 @@ class Lanes:
     def shade(self, spans: np.ndarray, lanes: Sequence[int] | None = None, **style: Any) -> None:
         """Behind these lanes, or all, from the start to the end of each row of `spans`."""
         every = range(len(self.ranges))
-        rows = _runs_of(np.isin(every, every if lanes is None else lanes))
+        rows = runs_of(np.isin(every, every if lanes is None else lanes))
         corners = [
             [(start, top), (start, bottom), (end, bottom), (end, top)]
             for top, bottom in rows - 0.5
@@ -127,8 +128,3 @@ def range_notes(ranges: Sequence[tuple[float, float]], units: Sequence[str] = ()
         short(f"{number(low, 2)} to {number(high, 2)} {units[lane] if units else ''}".strip())
         for lane, (low, high) in enumerate(ranges)
     ]
-
-
-def _runs_of(mask: np.ndarray) -> np.ndarray:
-    """The start and the stop of each run of true values."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -13,6 +13,7 @@ import numpy as np
 
 from sigfactor.recording import Channel, Recording, Stream
 from sigfactor.reports.exports import File, Table, write_csv
+from sigfactor.runs import runs_of, slices
 
 # The last three are often finer than 16 bits, and every tool that writes them opens BDF.
 _EEG = {"edf": "edf", "bdf": "bdf", "brainvision": "bdf", "eeglab": "bdf", "fif": "bdf"}
@@ -59,8 +60,7 @@ def _write_table(streams: Sequence[Stream], file: IO[bytes]) -> None:
     write_csv(Table(header, ()), file)
     times = [stream.times_s() if stream.rate_hz else None for stream in streams]
     step = max(_CSV_BLOCK_VALUES // len(header), 1)
-    for start in range(0, max(stream.samples for stream in streams), step):
-        span = slice(start, start + step)
+    for span in slices(max(stream.samples for stream in streams), step):
         parts = [_csv_rows(s, at, span) for s, at in zip(streams, times, strict=True)]
         blanks = ["," * (len(s.channels) - (not s.rate_hz)) for s in streams]
         rows = (map(lambda part, blank: part or blank, row, blanks) for row in zip_longest(*parts))
@@ -168,8 +168,7 @@ def _notes(recording: Recording, end_s: float) -> Iterator[tuple[float, float | 
         yield round(float(at / rate_hz + late_s), 9), event.duration_s or None, label
     for gap in stream.gaps:
         yield round(gap.before_sample / rate_hz, 9), None, "BAD boundary"
-    missing = np.diff(np.isnan(stream.data).any(axis=0), prepend=False, append=False)
-    for start, stop in np.flatnonzero(missing).reshape(-1, 2).tolist():
+    for start, stop in runs_of(np.isnan(stream.data).any(axis=0)).tolist():
         yield round(start / rate_hz, 9), round((stop - start) / rate_hz, 9), "BAD_missing"
     if (padding_s := round(end_s - stream.samples / rate_hz, 9)) > 0.5 / rate_hz:
         yield round(stream.samples / rate_hz, 9), padding_s, "BAD_ACQ_SKIP"

@@ -8,8 +8,8 @@ from sigfactor.dsp.bins import bins_of
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.peaks import peaks_of
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import bridged, mask_of, runs_of, widened
 from sigfactor.dsp.spectra import liveliest_segments, periodograms
+from sigfactor.runs import bridged, mask_of, runs_of, widened
 
 
 @given(

@@ -10,11 +10,11 @@ import numpy as np
 from sigfactor.analyses.bearing.report import Levels, Zone
 from sigfactor.analyses.bearing.spec import BearingSpec, MachineClass
 from sigfactor.analyses.bearing.units import unit_of
-from sigfactor.dsp.runs import runs_of
 from sigfactor.dsp.standardise import standardise
 from sigfactor.dsp.vibration.levels import band_rms
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Channel, Recording, Stream
+from sigfactor.runs import runs_of
 from sigfactor.threads import parallel_map
 
 _MOST_CHANNELS = 32

@@ -9,9 +9,9 @@ from sigfactor.analyses.bearing.examine import USUAL_SHAFT_HZ
 from sigfactor.analyses.bearing.sensors import Snapshot
 from sigfactor.analyses.bearing.spec import BearingSpec
 from sigfactor.analyses.bearing.speed import Obstacle
-from sigfactor.dsp.runs import blocks_of
 from sigfactor.dsp.vibration.tachometer import read_pulses
 from sigfactor.errors import Notice
+from sigfactor.runs import blocks_of
 from sigfactor.threads import parallel_map
 
 # More revolutions add nothing, since the spectra are smoothed to far fewer.

@@ -10,11 +10,11 @@ import numpy as np
 from sigfactor.analyses.bearing.report import Band, BandSource
 from sigfactor.analyses.robust_nmf.spec import RobustNmfSpec
 from sigfactor.analyses.robust_nmf.variants import fit_bands
-from sigfactor.dsp.runs import runs_of
 from sigfactor.dsp.spectrogram import spectrogram
 from sigfactor.dsp.vibration.envelopes import Carrier, demodulate, grid
 from sigfactor.dsp.vibration.lines import Lines, by_rows, line_spectra, waves
 from sigfactor.dsp.vibration.pickers import autogram_gain, kurtogram_band
+from sigfactor.runs import runs_of
 
 Picker = Literal["raw", "kurtogram", "autogram"]
 

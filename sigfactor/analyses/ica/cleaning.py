@@ -8,6 +8,7 @@ import numpy as np
 from sigfactor.analyses.ica.channels import Selection
 from sigfactor.errors import InputError, listing
 from sigfactor.recording import Stream
+from sigfactor.runs import slices
 from sigfactor.threads import parallel_map
 
 _CHUNK_VALUES = 2**16
@@ -82,4 +83,4 @@ def without(
 
 def _spans(selection: Selection) -> list[slice]:
     size = _CHUNK_VALUES // len(selection.rows)
-    return [slice(start, start + size) for start in range(0, selection.stream.samples, size)]
+    return slices(selection.stream.samples, size)

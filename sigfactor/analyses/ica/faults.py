@@ -4,7 +4,7 @@ import numpy as np
 
 from sigfactor.analyses.ica.channels import Selection
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import mask_of, runs_of
+from sigfactor.runs import mask_of, runs_of
 
 _SAMPLED = 8192
 _WILD_RANGES = 50

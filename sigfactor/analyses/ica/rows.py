@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from sigfactor.runs import slices
 from sigfactor.threads import parallel_map, thread_count
 
 Answer = TypeVar("Answer")
@@ -28,8 +29,7 @@ def map_rows(
     def together(first: int) -> list[Answer]:
         own = rows[first : first + size]
         copies = np.empty((len(own), data.shape[1]), data.dtype)
-        for start in range(0, data.shape[1], _CACHED_SAMPLES):
-            span = slice(start, start + _CACHED_SAMPLES)
+        for span in slices(data.shape[1], _CACHED_SAMPLES):
             for copy, row in zip(copies, own, strict=True):
                 copy[span] = data[row, span]
         return [function(i, x) for i, x in enumerate(copies, first)]

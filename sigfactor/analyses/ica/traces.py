@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from sigfactor.analyses.ica.rows import map_rows
-from sigfactor.dsp.runs import blocks_of
 from sigfactor.recording import Stream
 from sigfactor.reports.clock import clock_of, times_of
+from sigfactor.reports.peaks import bin_starts, extremes
+from sigfactor.runs import blocks_of
 from sigfactor.solvers.ica.tiles import Tiles
 from sigfactor.threads import parallel_map
 
@@ -38,7 +39,7 @@ def source_spectra(stream: Stream, training: Tiles) -> dict[str, np.ndarray]:
 def source_traces(stream: Stream, sources: np.ndarray) -> dict[str, np.ndarray]:
     """With no rate, times count samples."""
     return {
-        "trace_time": _times(stream, _bin_starts(stream.samples)),
+        "trace_time": _times(stream, bin_starts(stream.samples, _BINS)),
         "source_trace": _extremes(sources, range(len(sources))),
         "excerpt_time": _times(stream, np.arange(min(_EXCERPT, stream.samples))),
         "source_excerpt": sources[:, :_EXCERPT].astype(np.float32),
@@ -50,7 +51,7 @@ def cleaning_traces(before: Stream, after: Stream, rows: list[int]) -> dict[str,
     streams, length = (before, after), before.samples
     old, new = (_extremes(stream.data, rows) for stream in streams)
     changes = np.nansum(np.abs(old - new), axis=(0, 1))
-    start, stop = np.append(_bin_starts(length), length)[changes.argmax() :][:2]
+    start, stop = np.append(bin_starts(length, _BINS), length)[changes.argmax() :][:2]
     step = before.data[rows, start:stop] - after.data[rows, start:stop]
     middle = start + np.nansum(np.abs(step), axis=0).argmax()
     first = max(min(middle - _CLOSE_UP // 2, length - _CLOSE_UP), 0)
@@ -69,13 +70,4 @@ def _times(stream: Stream, samples: np.ndarray) -> np.ndarray:
 
 def _extremes(data: np.ndarray, rows: Sequence[int]) -> np.ndarray:
     """The lowest and highest value in each bin of time, shaped (rows, 2, bins)."""
-    starts = _bin_starts(data.shape[1])
-    return np.array(
-        map_rows(
-            lambda _, x: [np.fmin.reduceat(x, starts), np.fmax.reduceat(x, starts)], data, rows
-        )
-    )
-
-
-def _bin_starts(samples: int) -> np.ndarray:
-    return np.arange(0, samples, -(-samples // _BINS))
+    return np.array(map_rows(lambda _, x: extremes(x, _BINS), data, rows))

@@ -13,9 +13,9 @@ from sigfactor.analyses.ica.rounding import rounding_error
 from sigfactor.analyses.ica.rows import map_rows
 from sigfactor.analyses.ica.spec import IcaSpec
 from sigfactor.dsp.filters import butterworth, zero_phase
-from sigfactor.dsp.runs import blocks_of, bridged, mask_of, widened
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording, Stream
+from sigfactor.runs import blocks_of, bridged, mask_of, widened
 from sigfactor.solvers.ica.tiles import Tiles
 from sigfactor.threads import parallel_map
 

@@ -9,10 +9,10 @@ from sigfactor.analyses.robust_nmf.lines import deepest_lines
 from sigfactor.analyses.robust_nmf.prepare import Signal, prepare
 from sigfactor.analyses.robust_nmf.spec import Band, Line, Penalties, RobustNmfResult, RobustNmfSpec
 from sigfactor.analyses.robust_nmf.variants import fit_bands, variant_of
-from sigfactor.dsp.runs import runs_of
 from sigfactor.dsp.spectrogram import Bands
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.reports.exports import Table
+from sigfactor.runs import runs_of
 from sigfactor.solvers.robust_nmf.fit import RobustFit
 from sigfactor.threads import one_blas_thread, parallel_map
 

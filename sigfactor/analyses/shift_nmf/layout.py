@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigfactor.analyses.shift_nmf.spec import ShiftOptions
-from sigfactor.dsp.runs import mask_of, widened
 from sigfactor.errors import InputError
+from sigfactor.runs import mask_of, widened
 from sigfactor.solvers.shift_nmf.factors import Factors
 from sigfactor.solvers.shift_nmf.problem import SHORTEST_PIECE, Problem, end_to_end
 

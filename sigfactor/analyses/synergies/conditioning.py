@@ -13,8 +13,8 @@ from sigfactor.dsp.dropouts import with_dropouts
 from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.heartbeat import find_again, find_heartbeats, subtract_beats
 from sigfactor.dsp.hum import Hum, find_hum
-from sigfactor.dsp.runs import bridged
 from sigfactor.errors import InputError
+from sigfactor.runs import bridged
 
 _HIGHEST_EDGE = 0.45  # of the sampling rate
 _HEARTBEAT_EDGE_HZ = 30.0

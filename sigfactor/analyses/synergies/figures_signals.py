@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 
 from sigfactor.analyses.synergies.findings import Group
 from sigfactor.analyses.synergies.spec import SynergiesResult
-from sigfactor.dsp.runs import runs_of
 from sigfactor.reports.document import Arrays, Picture
 from sigfactor.reports.factors import lane_height
 from sigfactor.reports.lanes import Lanes
@@ -15,6 +14,7 @@ from sigfactor.reports.peaks import span
 from sigfactor.reports.sheet import Key, Style, legend, panels, room_for
 from sigfactor.reports.style import BLUE, GREY, RED
 from sigfactor.reports.words import number, sentences, series, short
+from sigfactor.runs import runs_of
 
 _SIGNAL: Style = {"color": "#9aa2ac"}
 _ENVELOPE: Style = {"color": BLUE, "linewidth": 1}

@@ -8,8 +8,8 @@ import numpy as np
 from sigfactor.analyses.synergies.timeline import Track
 from sigfactor.dsp.dropouts import with_dropouts
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import blocks_of, bridged
 from sigfactor.dsp.spectra import Spectra, liveliest_segments, periodograms
+from sigfactor.runs import blocks_of, bridged
 
 FEWEST_SAMPLES = 10
 EMG_OVER_NOISE_DB = 4.0

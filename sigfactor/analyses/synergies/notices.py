@@ -9,8 +9,8 @@ from sigfactor.analyses.synergies.findings import Processing
 from sigfactor.analyses.synergies.screening import FLAT_CONTRAST, Muscle
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.analyses.synergies.timeline import Columns
-from sigfactor.dsp.runs import runs_of
 from sigfactor.errors import InputError, Notice, listing
+from sigfactor.runs import runs_of
 
 _FEW_CYCLES_S = 2.0
 

@@ -16,7 +16,7 @@ from sigfactor.dsp.filters import butterworth, zero_phase
 from sigfactor.dsp.hum import Hum
 from sigfactor.dsp.peaks import peaks_of
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import blocks_of, bridged, mask_of, runs_of, widened
+from sigfactor.runs import blocks_of, bridged, mask_of, runs_of, widened
 from sigfactor.threads import parallel_map
 
 FLAT_CONTRAST = 3.0

@@ -7,8 +7,8 @@ import numpy as np
 from numba import float32, float64, int64, types, void
 
 from sigfactor.dsp.quantiles import quantiles
-from sigfactor.dsp.runs import runs_of
 from sigfactor.jit import kernel
+from sigfactor.runs import runs_of, slices
 from sigfactor.threads import parallel_map, thread_count
 
 Volumes = types.Array(float32, 2, "C", readonly=True)
@@ -35,7 +35,7 @@ def batches(volumes: np.ndarray) -> list[slice]:
     """Few enough volumes at a time that a copy of them costs little memory, and no thread idles."""
     size = max(_FEWEST_IN_A_BATCH, _BATCH_VALUES // volumes.shape[1])
     size = min(size, -(-len(volumes) // thread_count()))
-    return [slice(start, start + size) for start in range(0, len(volumes), size)]
+    return slices(len(volumes), size)
 
 
 def single_precision(volumes: np.ndarray) -> np.ndarray:

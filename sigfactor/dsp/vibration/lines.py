@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from sigfactor.dsp.spectrogram import hann
+from sigfactor.runs import slices
 from sigfactor.threads import parallel_map
 
 HARMONICS = 5
@@ -64,7 +65,7 @@ class Lines:
 def tasks_of(rows: int, width: int) -> list[slice]:
     """Groups of rows, each of which one thread transforms at one time."""
     step = _FFT_ROWS * max(_TASK_VALUES // (_FFT_ROWS * width), 1) if width < _LONG_ROW else 1
-    return [slice(first, first + step) for first in range(0, rows, step)]
+    return slices(rows, step)
 
 
 def by_rows(function: Callable[[np.ndarray], Lines], rows: np.ndarray) -> Lines:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from sigfactor.runs import slices
 from sigfactor.solvers.ica.tiles import Tiles
 from sigfactor.threads import parallel_map, thread_count
 
@@ -16,13 +17,15 @@ _CHUNK = 2048
 def product(M: np.ndarray, X: np.ndarray) -> np.ndarray:
     """M X, in X's precision."""
     M, out = M.astype(X.dtype), np.empty((len(M), X.shape[1]), X.dtype)
-    parallel_map(lambda span: np.matmul(M, X[:, span], out=out[:, span]), _spans(X))
+    parallel_map(
+        lambda span: np.matmul(M, X[:, span], out=out[:, span]), slices(X.shape[1], _CHUNK)
+    )
     return out
 
 
 def inner(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """A B^T. The long sums are float64."""
-    return _sum(lambda span: A[:, span] @ B[:, span].T, _spans(A))
+    return _sum(lambda span: A[:, span] @ B[:, span].T, slices(A.shape[1], _CHUNK))
 
 
 def covariance(X: np.ndarray | Tiles) -> np.ndarray:
@@ -48,7 +51,3 @@ def _sum(term: Callable[[Part], np.ndarray], parts: Sequence[Part]) -> np.ndarra
 
     threads = min(thread_count(), len(parts))
     return np.asarray(np.sum(parallel_map(add_up, range(threads)), axis=0))
-
-
-def _spans(X: np.ndarray) -> list[slice]:
-    return [slice(start, start + _CHUNK) for start in range(0, X.shape[1], _CHUNK)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sigfactor.devices import Array, Device
+from sigfactor.runs import slices
 from sigfactor.solvers.nmf.packing import fill_strips, survey_rows
 from sigfactor.solvers.strips import STRIP, aligned_zeros
 from sigfactor.threads import parallel_map, thread_count
@@ -77,7 +78,7 @@ class Matrix:
 def blocks(strips: int, rows: int) -> list[slice]:
     """Runs of the strips, for threads to share."""
     step = max(_BLOCK_ENTRIES // (rows * STRIP), _LEAST_STRIPS)
-    return [slice(first, first + step) for first in range(0, strips, step)]
+    return slices(strips, step)
 
 
 def columns_of(block: slice) -> slice:

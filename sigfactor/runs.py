@@ -23,6 +23,11 @@ def widened(mask: np.ndarray, margin: int) -> np.ndarray:
     return mask_of(runs_of(mask) + np.array([-margin, margin]), len(mask))
 
 
+def slices(length: int, size: int) -> list[slice]:
+    """Consecutive slices that cover `length`. The last may reach past it."""
+    return [slice(first, first + size) for first in range(0, length, size)]
+
+
 def blocks_of(x: np.ndarray, size: int) -> np.ndarray:
     """The whole blocks of `size` samples, one to a row."""
     return x[: len(x) // size * size].reshape(-1, size)
