@@ -1,10 +1,10 @@
 """Maps as NIfTI files on the input's grid, and the small pictures that a report shows."""
 
-import gzip
 from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
+from isal import igzip
 
 from sigfactor.analyses.fmri.runs import Study
 from sigfactor.reports.exports import File
@@ -19,7 +19,7 @@ def nifti_file(study: Study, values: Callable[[], np.ndarray]) -> File:
 
     def write(file: IO[bytes]) -> None:
         rows = values()
-        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+        with igzip.IGzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
             packed.write(_header(study, rows))
             volume = np.zeros(len(study.mean), rows.dtype)
             for row in np.atleast_2d(rows):

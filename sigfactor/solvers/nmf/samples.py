@@ -9,6 +9,7 @@ from sigfactor.threads import parallel_map
 
 _SMALLEST = 256
 _COLUMNS_PER_ROW = 8
+_MANY_ROWS = 128  # from here half as many do, and the race would otherwise outweigh the fit
 _GROWTH = 4
 _MOST_SAMPLES = 4
 _RIDGE = 1e-9
@@ -18,7 +19,8 @@ def ladder(matrix: Matrix, rng: np.random.Generator) -> list[Strips]:
     """Ever larger samples of the columns, and last the matrix itself."""
     whole = matrix.strips
     complete = not whole.holes.any()
-    size = max(_SMALLEST, -(-_COLUMNS_PER_ROW * whole.rows // STRIP) * STRIP)
+    wanted = _COLUMNS_PER_ROW * max(min(whole.rows, _MANY_ROWS), whole.rows // 2)
+    size = max(_SMALLEST, -(-wanted // STRIP) * STRIP)
     if not complete:
         size *= _GROWTH  # with no V V^T to match, a sample is a rougher guide
     if 2 * size > whole.columns:
