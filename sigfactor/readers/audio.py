@@ -38,7 +38,8 @@ def _load(sound: Any, path: Path, rows: list[int]) -> np.ndarray:
     check_declared_size(sound.frames * len(rows) * dtype.itemsize, path.stat().st_size)
     data = np.empty((sound.frames, len(rows)), dtype)
     step = max(_BLOCK_VALUES // sound.channels, 1)
-    share = step * (len(data) // (step * thread_count()) + 1)
+    threads = thread_count() if sound.seekable() else 1  # some codecs decode only from the start
+    share = step * (len(data) // (step * threads) + 1)
     firsts = range(0, len(data), share)
     counts = parallel_map(lambda at: _fill(data[at : at + share], path, at, step, rows), firsts)
     ends = (at + count for at, count in zip(firsts, counts, strict=True) if count < share)

@@ -78,6 +78,15 @@ def test_blocks_read_on_several_threads_give_the_same_samples(read, monkeypatch,
     assert recording.warnings == expected.warnings
 
 
+def test_a_sound_that_cannot_be_sought_in_is_read_whole_on_several_threads(read, monkeypatch):
+    content = writers.sound(SAMPLES[:1], subtype="GSM610")
+    expected = read(content)
+    monkeypatch.setattr(audio, "_BLOCK_VALUES", 64)
+    monkeypatch.setattr(threads, "_limit", 3)
+
+    np.testing.assert_array_equal(read(content).stream().data, expected.stream().data)
+
+
 READ_AND_LIST_MODULES = """
 import sys
 from sigfactor.inputs import Input, gather
