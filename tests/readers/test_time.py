@@ -232,6 +232,12 @@ def test_a_row_without_its_time_is_refused_with_its_line(refusal):
     assert message.startswith("missing_time: At line 11,")
 
 
+def test_a_row_with_only_its_label_is_reported_as_empty(read):
+    rows = "walk,1.5,2.5\nwalk,0.5,1.5\n" * 9
+
+    assert "empty_rows" in codes(read(f"task,a,b\n{rows}walk,,\n{rows}"))
+
+
 def test_empty_rows_are_reported_where_no_clock_can_tell_what_they_mean(read):
     assert codes(read("a,b\n1.5,2.5\n,\n0.5,1.5\n3.5,0.5\n")) == ["empty_rows"]
 

@@ -110,6 +110,7 @@ class BlockReader:
         numbers, strays = self._judge_others(text, found)
         end = self._end_of_numbers(found, lines, numbers, strays)
         keep = np.flatnonzero(numbers[:end])
+        self._hollow_lines.append(lines[(numbers == 0) & (found.cells > 1)])  # labels alone
         self._keep_labels(text, found, keep)
         self._keep_first_texts(text, found, lines)
         self._short_lines.append(lines[keep][found.cells[keep] < self._outline.usual_cells])
