@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sigfactor.errors import InputError
 from sigfactor.readers.text import decode
 
 NAMES = ["TA", "SOL", "GM"]
@@ -147,6 +148,22 @@ def test_the_names_show_whether_a_number_belongs_to_the_label_before_it(read):
 
     assert read("who TA\n" + rows).stream().data[0, :2].tolist() == [1.15, 2.25]
     assert read("who,TA\n" + rows).stream().data[0, :2].tolist() == [15, 25]
+
+
+@pytest.mark.parametrize("row", ["walk {:.2f}\n", "{:.2f} walk\n"])
+def test_without_names_a_comma_beside_a_label_is_for_the_caller_to_settle(read, row):
+    text = "".join(map(row.format, VALUES[0])).replace(".", ",")
+
+    with pytest.raises(InputError, match="decimal comma"):
+        read(text)
+    np.testing.assert_allclose(read(text, decimal=",").stream().data, VALUES[:1], atol=0.0051)
+
+
+def test_missing_samples_do_not_split_a_lone_column_at_its_decimal_commas(read):
+    values = np.where(np.arange(80) % 3 == 2, np.nan, VALUES[:1])
+    text = "TA\n" + "".join(f"{value:.4f}\n" for value in values[0]).replace(".", ",")
+
+    np.testing.assert_array_equal(read(text).stream().data, values)
 
 
 def test_numbers_within_a_label_do_not_make_spaces_the_separator(read):

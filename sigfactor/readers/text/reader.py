@@ -23,7 +23,9 @@ from sigfactor.recording import Recording
 _OPENING_ROWS = 48
 _OPENING_CHARS = 2**20
 _CLOSING_ROWS = 20  # a last line that may be cut off is judged against these
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
+_DECIMAL = r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?"
+_DECIMAL_COMMA = re.compile(_DECIMAL)
+_BESIDE_WORD = re.compile(rf"[^\W\d]+ +{_DECIMAL}|{_DECIMAL} +[^\W\d]+")
 _NUMBER_CELL = re.compile(r'(?:^|[\s,;|"])[-+]?\.?\d')
 _ALIGNED_TIME = re.compile(r" *\d+,\d+ +[^\W\d][^,;|\t]*$")  # `1,5  Foot Off`
 _LETTERS = re.compile(r'[\s"#*]*[^\W\d]')
@@ -84,7 +86,11 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 def _separator(lines: Sequence[str], numeric: Sequence[str], options: ReadOptions) -> str:
     separator = find_separator(lines, numeric)
-    return ";" if separator == "," and _is_one_column(lines, numeric, options) else separator
+    if separator == ",":
+        for form, instead in (_DECIMAL_COMMA, ";"), (_BESIDE_WORD, " "):
+            if _is_one_number(form, lines, numeric, options):
+                return instead
+    return separator
 
 
 def _no_text() -> InputError:
@@ -118,11 +124,13 @@ def _opening(pieces: Iterator[bytes]) -> tuple[list[str], list[str], bytes]:
     return lines, numeric, b""
 
 
-def _is_one_column(lines: Sequence[str], numeric: Sequence[str], options: ReadOptions) -> bool:
+def _is_one_number(
+    form: re.Pattern[str], lines: Sequence[str], numeric: Sequence[str], options: ReadOptions
+) -> bool:
     """`1,5` on every line is one column with decimal commas, or two of whole numbers."""
-    rows = [line.strip() for line in numeric]
-    rows = rows[1:] if rows and not _DECIMAL_COMMA.fullmatch(rows[0]) else rows
-    if not rows or sum(bool(_DECIMAL_COMMA.fullmatch(row)) for row in rows) < 0.9 * len(rows):
+    rows = [line.strip() for line in numeric if "," in line or _NUMBER_CELL.search(line)]  # not NaN
+    rows = rows[1:] if rows and not form.fullmatch(rows[0]) else rows
+    if not rows or sum(bool(form.fullmatch(row)) for row in rows) < 0.9 * len(rows):
         return False
     if options.decimal:
         return options.decimal == ","
