@@ -243,6 +243,16 @@ def test_an_envelope_of_noise_is_told_from_a_tonic_muscle_by_its_level():
     assert "flat_channels" in codes(done)
 
 
+def test_a_flat_envelope_that_follows_overlapping_synergies_is_a_muscle():
+    turns = np.arange(1000) / 110 + np.arange(3)[:, None] / 3
+    H = np.sin(2 * np.pi * turns).clip(0) ** 2
+    W = np.vstack([np.eye(3) + 0.15, [0.1, 0.15, 0.2]])
+
+    done = run(recording(W @ H, 100.0), rank=3, input_kind="envelope")
+
+    assert reasons(done) == {}
+
+
 @pytest.mark.parametrize(
     ("channel", "is_other"),
     [

@@ -22,6 +22,8 @@ MOST_CHANNELS = 1024
 
 _FLAT_RATIO = 3.5  # an envelope's peak over its floor
 _IDLE_RATIO = 2.0  # its median over the other muscles' typical floor
+_FOLLOWING = 0.5  # of its variance, explained by the other muscles
+_GLIMPSE = 4096  # samples that tell
 
 _REASONS: dict[Reason, str] = {
     "not_emg": "described as other sensors",
@@ -196,9 +198,25 @@ def _without_idle(envelopes: Candidates, excluded: list[Exclusion]) -> Candidate
     if (~flat).sum() < FEWEST_MUSCLES:
         return envelopes
     idle = flat & (usual < _IDLE_RATIO * np.median(floor[~flat]))
+    if idle.any():  # where synergies overlap, no muscle rests, and one that is in them all is flat
+        glimpses = np.array([_glimpse(track) for track, _ in envelopes])
+        idle[idle] = ~_follow(glimpses[idle], glimpses[~flat])
     detail = "it is flat, and about as low as the other muscles at rest"
     excluded += (_exclusion(track, "noise_only", detail) for track, _ in compress(envelopes, idle))
     return list(compress(envelopes, ~idle))
+
+
+def _glimpse(track: Track) -> np.ndarray:
+    """Evenly spread samples less their mean, and 0 for a missing one."""
+    x = track.samples()
+    x, mean = x[np.arange(_GLIMPSE) * len(x) // _GLIMPSE], x[np.isfinite(x)].mean()
+    return np.where(np.isfinite(x), x - mean, 0)
+
+
+def _follow(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Which rows are mostly a mixture of the others."""
+    fitted = np.linalg.lstsq(others.T, rows.T)[0].T @ others
+    return np.asarray((fitted**2).sum(axis=1) > _FOLLOWING * (rows**2).sum(axis=1))
 
 
 def _exclusion(track: Track, reason: Reason, detail: str) -> Exclusion:
