@@ -25,8 +25,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
     except ImportError as error:
         raise InputError(
             "unsupported_format",
-            "The file is Parquet, which needs the optional extra: pip install "
-            "'sigfactor[parquet]'. Or save the table as CSV.",
+            "The file is Parquet, which needs sigfactor's parquet extra: pip install pyarrow. "
+            "Or save the table as CSV.",
         ) from error
 
     with reading("a Parquet file"), parquet.ParquetFile(path, pre_buffer=False) as file:

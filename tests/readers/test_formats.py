@@ -240,4 +240,4 @@ def test_parquet_without_its_extra_says_how_to_get_it(refusal, monkeypatch):
     content = written("parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
 
-    assert "sigfactor[parquet]" in refusal(content)
+    assert "pip install pyarrow" in refusal(content)
