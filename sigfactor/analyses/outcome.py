@@ -17,6 +17,11 @@ from sigfactor.reports.formats import FACTORS, MEDIA_TYPES
 Progress = Callable[[float], None]  # takes the share done, from 0 to 1
 
 
+def part(progress: Progress, start: float, end: float) -> Progress:
+    """The progress of the work between these two shares of the whole."""
+    return lambda done: progress(start + (end - start) * done)
+
+
 @dataclass(frozen=True, slots=True)
 class Outcome:
     result: Result

@@ -11,7 +11,7 @@ from sigfactor.analyses.fmri.images import nifti_file, pictures
 from sigfactor.analyses.fmri.runs import Run, Study, prepare
 from sigfactor.analyses.fmri.spec import ClusterFacts, ComponentFacts, FmriResult, FmriSpec
 from sigfactor.analyses.fmri.task import Task, match_task
-from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.analyses.outcome import Inputs, Outcome, Progress, part
 from sigfactor.dsp.imaging.box import positions_of
 from sigfactor.dsp.imaging.clusters import clusters_of, z_maps
 from sigfactor.dsp.imaging.motion import motion_images, motion_likeness
@@ -24,8 +24,8 @@ _CLUSTER_COLUMNS = ("component", "voxels", "peak_z", "i", "j", "k", "x_mm", "y_m
 
 @one_blas_thread()
 def run(inputs: Inputs, spec: FmriSpec, progress: Progress) -> Outcome:
-    study = prepare(inputs, spec, lambda done: progress(0.3 * done))
-    found = decompose(study.runs, spec, lambda done: progress(0.4 + 0.5 * done))
+    study = prepare(inputs, spec, part(progress, 0, 0.3))
+    found = decompose(study.runs, spec, part(progress, 0.4, 0.9))
     moves = motion_images(study.mean, study.voxels, study.grid.shape, study.smoother)
     maps = _describe(found, moves)
     task = match_task(study.runs, found, maps, moves if study.whole_brain else None, spec.seed)

@@ -12,7 +12,7 @@ from sigfactor.analyses.ica.separate import convergence_notices
 from sigfactor.analyses.ica.spec import IcaResult, IcaSpec, Source
 from sigfactor.analyses.ica.traces import cleaning_traces, source_spectra, source_traces
 from sigfactor.analyses.ica.training import Training, prepare, usual_highpass_hz
-from sigfactor.analyses.outcome import Earlier, Inputs, Outcome, Progress
+from sigfactor.analyses.outcome import Earlier, Inputs, Outcome, Progress, part
 from sigfactor.errors import InputError, Notice, listing
 from sigfactor.recording import Recording
 from sigfactor.reports.exports import Table
@@ -74,7 +74,7 @@ def _fit(
     if highpass_hz is None:
         highpass_hz = usual_highpass_hz(recording, selection)
     training = prepare(recording, selection, spec, highpass_hz)
-    model = fit_unmixing(training, selection.units, spec, lambda done: progress(0.05 + 0.9 * done))
+    model = fit_unmixing(training, selection.units, spec, part(progress, 0.05, 0.95))
     return selection, training, model
 
 

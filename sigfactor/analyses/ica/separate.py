@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sigfactor.analyses.ica.spec import Contrast, SeparationSpec
-from sigfactor.analyses.outcome import Progress
+from sigfactor.analyses.outcome import Progress, part
 from sigfactor.errors import Notice
 from sigfactor.solvers.ica.fit import Fit, Method, fit
 from sigfactor.solvers.ica.passes import White
@@ -51,15 +51,13 @@ def separate(
     strengths are compared."""
     method = Method(spec.algorithm, contrast, spec.tol, spec.max_iter)
     white, share = White.of(Z), 1 / (1 + spec.restarts)
-    best = fit(white, method, spec.seed, lambda done: progress(share * done))
+    best = fit(white, method, spec.seed, part(progress, 0, share))
     mixing = axes.mixing(best.W)
     weighted = mixing if weights is None else mixing * weights[:, None]
     order = np.argsort(-np.linalg.norm(weighted, axis=0), kind="stable")
     scores: list[float | None] = [None] * len(order)
     if spec.restarts:
-        index = stability(
-            white, method, best, spec.restarts, lambda done: progress(share + (1 - share) * done)
-        )
+        index = stability(white, method, best, spec.restarts, part(progress, share, 1))
         scores = index[order].round(3).tolist()
 
     sources = Z.overwritten(best.W[order].astype(np.float32))

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.analyses.outcome import Inputs, Outcome, Progress, part
 from sigfactor.analyses.robust_nmf.lines import deepest_lines
 from sigfactor.analyses.robust_nmf.prepare import Signal, prepare
 from sigfactor.analyses.robust_nmf.spec import Band, Line, Penalties, RobustNmfResult, RobustNmfSpec
@@ -31,7 +31,7 @@ def run(inputs: Inputs, spec: RobustNmfSpec, progress: Progress) -> Outcome:
         prepared.V,
         prepared.rank,
         spec,
-        lambda done: progress(0.8 * done),
+        part(progress, 0, 0.8),
         rows_in_order=bool(signal),
     )
     if not (fit.vaf > 0 and np.isfinite(fit.history).all()):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sigfactor.analyses.nmf.sweep import Sweep, sweep_ranks
-from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.analyses.outcome import Inputs, Outcome, Progress, part
 from sigfactor.analyses.shift_nmf.clock import shift_bound
 from sigfactor.analyses.shift_nmf.findings import INLINE_ENTRIES, main_unit, with_nulls
 from sigfactor.analyses.shift_nmf.fitting import ShiftFit, ShiftFitter, Untested, check_trials
@@ -31,7 +31,7 @@ def run(inputs: Inputs, spec: ShiftNmfSpec, progress: Progress) -> Outcome:
     plain = sweep_ranks(
         np.hstack(arrays),
         spec,
-        lambda done: progress(_PLAIN_SHARE * done),
+        part(progress, 0, _PLAIN_SHARE),
         names=names,
         baseline=spec.baseline,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sigfactor.analyses.outcome import Earlier, Progress
+from sigfactor.analyses.outcome import Earlier, Progress, part
 from sigfactor.analyses.synergies.artifacts import arrays_of, tables_of
 from sigfactor.analyses.synergies.assembly import Assembled, assemble
 from sigfactor.analyses.synergies.envelopes import dominant
@@ -16,7 +16,6 @@ from sigfactor.analyses.synergies.groups import (
     fit_freely,
     with_weights,
 )
-from sigfactor.analyses.synergies.progress import part
 from sigfactor.analyses.synergies.protocol import require_same_protocol
 from sigfactor.analyses.synergies.reference import given_for
 from sigfactor.analyses.synergies.shifts import shift_group

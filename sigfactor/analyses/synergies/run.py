@@ -1,12 +1,11 @@
 """Runs `synergies` on the trials of one visit."""
 
-from sigfactor.analyses.outcome import Inputs, Outcome, Progress
+from sigfactor.analyses.outcome import Inputs, Outcome, Progress, part
 from sigfactor.analyses.synergies.channels import summarise
 from sigfactor.analyses.synergies.grouping import group_muscles
 from sigfactor.analyses.synergies.limbs import limb_of, symmetry_of
 from sigfactor.analyses.synergies.notices import about, errors_about
 from sigfactor.analyses.synergies.one_group import analyse_group
-from sigfactor.analyses.synergies.progress import part
 from sigfactor.analyses.synergies.spec import SynergiesResult, SynergiesSpec
 from sigfactor.analyses.synergies.traces import traces_of
 from sigfactor.analyses.synergies.trials import trials_of

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from sigfactor.analyses.nmf.spec import FitSpec
-from sigfactor.analyses.outcome import Progress
+from sigfactor.analyses.outcome import Progress, part
 from sigfactor.analyses.synergies import refits
 from sigfactor.analyses.synergies.assembly import Assembled
 from sigfactor.analyses.synergies.findings import (
@@ -21,9 +21,9 @@ from sigfactor.analyses.synergies.findings import (
 from sigfactor.analyses.synergies.groups import GroupFit
 from sigfactor.analyses.synergies.matching import ALIKE, pairs_of
 from sigfactor.analyses.synergies.pieces import Pieces
-from sigfactor.analyses.synergies.progress import part
 from sigfactor.analyses.synergies.spec import SynergiesSpec
 from sigfactor.errors import Notice
+from sigfactor.runs import slices
 from sigfactor.threads import parallel_map
 
 _ENOUGH_PIECES = 5
@@ -129,14 +129,14 @@ def permutation(
     def bounds(blocks: int, draws: np.ndarray) -> np.ndarray:
         explained = np.zeros(len(draws))
         for rows in np.array_split(np.arange(muscles), blocks):
-            grams = [part @ part.T for part in (rolled(draw, rows) for draw in draws)]
+            grams = [X @ X.T for X in (rolled(draw, rows) for draw in draws)]
             explained += np.linalg.eigvalsh(grams)[:, -rank:].sum(axis=1)
         return np.asarray(explained / energy)
 
     null, unsettled = np.empty(count), np.arange(count)
     most_blocks = max(muscles // max(_BLOCK_MUSCLES, _BLOCK_MUSCLES_EACH * rank), 1)
     for blocks in dict.fromkeys((most_blocks, 1)):
-        batches = [unsettled[first : first + _BATCH] for first in range(0, len(unsettled), _BATCH)]
+        batches = [unsettled[batch] for batch in slices(len(unsettled), _BATCH)]
         null[unsettled] = np.concatenate([[], *parallel_map(partial(bounds, blocks), batches)])
         unsettled = np.flatnonzero(null >= observed - refits.VAF_NOISE)
     null[unsettled] = refits.in_batches(

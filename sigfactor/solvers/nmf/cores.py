@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from sigfactor.runs import slices
 from sigfactor.solvers.nmf.loop import PASS_ONLY, TO_THE_END, alternate, empty_products, iterate
 from sigfactor.solvers.nmf.matrix import Strips
 from sigfactor.solvers.strips import STRIP, aligned_zeros
@@ -52,11 +53,7 @@ class CorePasses:
         # Starts stop at different times, so they are handed out in the smallest lots that repay it.
         iterations = int(states["until"][chosen[0]] - states["iteration"][chosen[0]])
         lot = 1 + _LOT_WORK // (self._work * iterations) if threads > 1 else len(chosen)
-        lots = [
-            own[first : first + lot]
-            for own in by_course(states, chosen)
-            for first in range(0, len(own), lot)
-        ]
+        lots = [own[some] for own in by_course(states, chosen) for some in slices(len(own), lot)]
         parallel_map(run, lots)
 
     def _shared_pass(
@@ -65,14 +62,14 @@ class CorePasses:
         data = self._courses[states["course"][0]]
         step = -(-len(data.V) // runs)
 
-        def over_run(first: int) -> np.ndarray:
-            own, products = slice(first, first + step), empty_products(weights, 1)
+        def over_run(own: slice) -> np.ndarray:
+            products = empty_products(weights, 1)
             H, pushes = self._H[None, start, own], self._pushes[None, start, own]
             arrays = data.V[own], data.holes[own], data.means, H, pushes
             iterate(*arrays, weights, states, alone, products, PASS_ONLY)
             return products
 
-        return np.asarray(sum(parallel_map(over_run, range(0, len(data.V), step))))
+        return np.asarray(sum(parallel_map(over_run, slices(len(data.V), step))))
 
 
 def by_course(states: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:

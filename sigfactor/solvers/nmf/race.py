@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sigfactor.runs import slices
 from sigfactor.solvers.nmf.field import Field
 from sigfactor.solvers.nmf.layout import ALS, HALS, MULT, NOISE, TINY
 from sigfactor.solvers.nmf.matrix import Strips
@@ -60,7 +61,7 @@ def _qualify(course: Strips, starts: np.ndarray, rules: Rules) -> np.ndarray:
     """Starts too many to hold at one time run in heats, whose winners stand for them."""
     at_once = max(_HEAT_BYTES // (course.columns * starts.shape[1] * 4), 2)
     while len(starts) > at_once:
-        heats = [starts[first : first + at_once] for first in range(0, len(starts), at_once)]
+        heats = [starts[heat] for heat in slices(len(starts), at_once)]
         starts = np.concatenate([_winner(course, heat, rules) for heat in heats])
     return starts
 
