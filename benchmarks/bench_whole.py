@@ -26,7 +26,7 @@ def rows(only: str = "") -> Iterator[Table]:
         Service(Path(home), workers=1) as service,
         Client(service.address, service.key) as client,
     ):
-        for series in (series for series in SERIES if series.name.startswith(only)):
+        for series in (series for series in SERIES if only in series.name):
             for size in series.sizes:
                 with tempfile.TemporaryDirectory() as folder:
                     made = series.make(Path(folder), size)

@@ -28,6 +28,8 @@ from sigfactor.solvers.ica.quality import amari_distance
 
 SEED = 90_210
 SHAFT_HZ = 29.3
+# The analysis and inputs behind each folder of an earlier run, for a service to run again.
+EARLIER: dict[Path, tuple[str, list[tuple[str, Path]]]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,10 @@ def _matrix(folder: Path, samples: int, channels=16, rank=5, missing=0.0) -> Mad
         return np.square(V - fit["W"] @ fit["H"]).sum() / np.square(V).sum()
 
     return Made(f"{channels} x {samples:,}, npy", _saved(folder, V), unexplained)
+
+
+def _square(folder: Path, size: int) -> Made:
+    return _matrix(folder, size, channels=size, rank=50)
 
 
 def _counts(folder: Path, samples: int) -> Made:
@@ -158,9 +164,6 @@ def _kept(folder: Path, analysis: str, inputs: list[tuple[str, Path]]) -> Path:
     return folder
 
 
-EARLIER: dict[Path, tuple[str, list[tuple[str, Path]]]] = {}
-
-
 def _cohort(folder: Path, members: int) -> Made:
     inputs = []
     for person in range(1, members + 1):
@@ -182,6 +185,7 @@ _SYNERGIES = {"analysis": "synergies"}
 _BEARING = {"analysis": "bearing", "shaft_hz": SHAFT_HZ, "orders": ORDERS_6205}
 _SHIFTS = {"analysis": "shift_nmf", "rank": 3, "max_shift_samples": 40}
 _KL = {"analysis": "nmf", "rank": 10, "loss": "kl", "starts": 1}
+_RANK_50, _ROWS = {"analysis": "nmf", "rank": 50}, {"layout": "channels_first"}
 _SCANS = (26, 30, 20), (50, 58, 40), (108, 125, 86)
 
 SERIES = (
@@ -189,14 +193,8 @@ SERIES = (
     Series("nmf", _SWEEP, _matrix, (1500, 30_000, 300_000), "1 - VAF"),
     Series("nmf, KL", _KL, _counts, (500, 10_000, 100_000), "divergence"),
     Series("nmf, a fifth missing", _SWEEP, partial(_matrix, missing=0.2), (1500, 30_000, 300_000)),
-    Series(
-        "nmf, rank 50",
-        {"analysis": "nmf", "rank": 50},
-        partial(_matrix, channels=1500, rank=50),
-        (1500,),
-        "1 - VAF",
-        {"layout": "channels_first"},
-    ),
+    Series("nmf, rank 50", _RANK_50, _square, (1500,), "1 - VAF", _ROWS),
+    Series("nmf, rank 50, one start", _RANK_50 | {"starts": 1}, _square, (1500,), "1 - VAF", _ROWS),
     Series("shift_nmf", _SHIFTS, _delayed, (2000, 20_000, 200_000)),
     Series("robust_nmf", {"analysis": "robust_nmf"}, _vibration, (1, 10, 100)),
     Series("bearing", _BEARING, _vibration, (1, 10, 100)),
