@@ -61,14 +61,7 @@ class Peer:
         return *((B.T, A.T) if self.transposed else (A, B)), iterations, seconds
 
 
-def _peers(V: np.ndarray, rank: int) -> list[Peer]:
-    """Each orientation, in the precision in which it iterates faster."""
-
-    def seconds(peer: Peer) -> float:
-        return min(peer.fit(V, rank, tol=0, max_iter=10)[3] for _ in "12")
-
-    pairs = ((Peer(np.float32, way), Peer(np.float64, way)) for way in (True, False))
-    return [min(pair, key=seconds) for pair in pairs]
+PEERS = [Peer(*way) for way in product((np.float32, np.float64), (True, False))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +87,7 @@ def peer_sweep(
         return table[..., 0].sum(), table[..., 1].max(axis=1)
 
     # Its stopping rule is relative to the start, so from a cruder one it often stops sooner.
-    ways = product(_peers(V, ranks[-1]), (True, False))
+    ways = product(PEERS, (True, False))
     trials = {way: sweep(way, range(max(timed // 5, 1))) for way in ways}
     peer, uniform = way = min(trials, key=lambda way: trials[way][0])
     seconds, vaf = sweep(way, range(timed)) if timed > 1 else trials[way]
@@ -143,7 +136,7 @@ def _sweep_row(name: str, V: np.ndarray, ranks: Sequence[int], target: float, ti
 
 def _duel_row(name: str, V: np.ndarray, ranks: Sequence[int], target: float, starts: int) -> Row:
     """Both begin at one point, and are timed to just above the loss at which the peer stops."""
-    totals = {peer: np.zeros(3) for peer in _peers(V, ranks[-1])}
+    totals = {peer: np.zeros(3) for peer in PEERS}
     for rank, seed in product(ranks, range(starts)):
         W = np.random.default_rng([rank, seed]).random((len(V), rank))
         # The point is where our first iteration leaves W and H. Only our time includes it.
