@@ -100,7 +100,8 @@ def test_an_events_table_reads_the_same_in_any_spelling(
         ("onset\tduration\ttrial_type\n2\tn/a\t1\n", (Event(2, "1"),)),
         ("time,label\n01:02.5,go\n", (Event(62.5, "go"),)),
     ],
-    ids=lambda value: repr(value)[:30],
+    # A gzip holds the time, and every test process must arrive at the same ids.
+    ids=lambda value: "bytes" if isinstance(value, bytes) else repr(value)[:30],
 )
 def test_each_shape_of_events_table_gives_its_events(beside, content, expected):
     gathered = beside("events", content)
